@@ -1,0 +1,73 @@
+"""Running the installed command and measuring it."""
+
+import csv
+import io
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from zrstream.metrics import agreement
+
+COMMAND = str(Path(sys.executable).with_name("zrstream"))
+# These two pin OpenBLAS to an old kernel where they are set.
+ENVIRONMENT = {key: value for key, value in os.environ.items() if key not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_mb: float  # resident memory of all its processes together, the store's mapped pages included
+
+
+def start(*arguments: object) -> psutil.Popen:
+    quiet = subprocess.DEVNULL
+    return psutil.Popen([COMMAND, *map(str, arguments)], env=ENVIRONMENT, stdout=quiet, stderr=quiet)
+
+
+def family(process: psutil.Process) -> list[psutil.Process]:
+    return [process, *process.children(recursive=True)]
+
+
+def measure(*arguments: object) -> Cost:
+    began, process, peak = time.perf_counter(), start(*arguments), 0
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(member.memory_info().rss for member in family(process)))
+        time.sleep(min(0.2, 0.005 + (time.perf_counter() - began) / 50))
+    if process.returncode:
+        sys.exit(f"zrstream {' '.join(map(str, arguments))} exited with {process.returncode}")
+    return Cost(time.perf_counter() - began, peak / 1e6)
+
+
+def output(*arguments: object) -> str:
+    command = [COMMAND, *map(str, arguments)]
+    return subprocess.run(command, env=ENVIRONMENT, check=True, capture_output=True, encoding="utf-8").stdout
+
+
+def export(kind: str, store: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(io.StringIO(output("export", kind, "--store", store))))
+
+
+def main_topics(store: Path) -> dict[str, str]:
+    """Each recording's heaviest topic, by the stem of its name."""
+    return {Path(row["file"]).stem: row["topic"] for row in reversed(export("documents", store))}
+
+
+def true_topics(corpus: Path) -> dict[str, str]:
+    with open(corpus / "labels.tsv", encoding="utf-8") as table:
+        return {row["file"]: row["topic"] for row in csv.DictReader(table, delimiter="\t") if row["topic"]}
+
+
+def score_topics(truth: dict[str, str], topics: dict[str, str]) -> dict[str, float]:
+    """Recordings with no topic share an extra one."""
+    return agreement(list(truth.values()), [topics.get(name) for name in truth])
+
+
+def show(title: str, figures: dict[str, float]) -> None:
+    print(f"{title:24}", "  ".join(f"{name} {value:.4g}" for name, value in figures.items()), flush=True)

@@ -1,0 +1,5 @@
+"""The archive on disk, and the Python API to it."""
+
+from zrstream.index.archive import Archive
+
+__all__ = ["Archive"]

@@ -1,0 +1,57 @@
+"""The link graph in the store. A record holds the links of the intervals that start in five seconds of a passage."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zrstream.groups import slices
+from zrstream.index.store import View
+from zrstream.link import LINK, Links, strongest
+from zrstream.span import Spans, passage_of
+
+KEY_SHIFT = 16  # a span less its length and the low byte of its start
+KEYS_PER_PASSAGE = 256
+REACH = 32 << 8  # as a difference of spans: a region's interval starts no further from it than this
+
+
+def near(view: View, regions: Spans) -> Links:
+    """The stored links of every interval that one of `regions` might join, and of its neighbours."""
+    keys = np.unique(np.concatenate([(regions - REACH).clip(0), regions + REACH]) >> KEY_SHIFT)
+    return _joined(links for key in keys.tolist() if (links := view.links.peek(key)) is not None)
+
+
+def add(view: View, stored: Links, new: Links) -> None:
+    """Add halves to the `stored` ones near them. A full interval drops its weakest link for a better one."""
+    stored = stored[np.isin(stored["interval"] >> KEY_SHIFT, new["interval"] >> KEY_SHIFT)]
+    merged = strongest(_joined([stored, new]))
+    raw = merged.view(f"V{LINK.itemsize}")
+    for key, part in slices(merged["interval"] >> KEY_SHIFT):
+        view.links[key] = raw[part].view(LINK)
+
+
+def links_of(view: View, first: int, stop: int, alive: NDArray[np.int64] | None = None) -> Links:
+    """The halves held by passages `first` to `stop`, without those whose far end is not in `alive`."""
+    links = _joined(view.links.values(first * KEYS_PER_PASSAGE, stop * KEYS_PER_PASSAGE))
+    return links if alive is None else links[np.isin(passage_of(links["other"]), alive)]
+
+
+def remove(view: View, passages: list[int]) -> None:
+    """Take out consecutive passages' links, at both ends.
+
+    A half that only the far end still held stays until it is displaced; readers skip it, as ids are never reused.
+    """
+    links = links_of(view, passages[0], passages[-1] + 1)
+    for key in np.unique(np.concatenate([links["interval"], links["other"]]) >> KEY_SHIFT).tolist():
+        held = view.links.get(key)
+        if held is None:
+            continue
+        kept = held[~np.isin(passage_of(held["interval"]), passages) & ~np.isin(passage_of(held["other"]), passages)]
+        if len(kept):
+            view.links[key] = kept
+        else:
+            view.links.discard(key)
+
+
+def _joined(parts: Iterable[Links]) -> Links:
+    return np.frombuffer(b"".join(parts), LINK)  # type: ignore[arg-type]

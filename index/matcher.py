@@ -1,0 +1,121 @@
+"""Matching passages against the archive, and relearning units and the quantiser as the archive grows."""
+
+import hashlib
+from collections.abc import Callable
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zrstream.frames import DIMENSIONS
+from zrstream.index import graph
+from zrstream.index.patch_index import FLAT_FRAMES, GROWTH, PatchIndex, train_quantiser
+from zrstream.index.store import Store, View
+from zrstream.interval import collapse
+from zrstream.link import halves, strength
+from zrstream.match import Matches, thin, verify
+from zrstream.passage import Passage, voice_gap
+from zrstream.patch import PATCH_DIMENSIONS, PATCH_FRAMES, learn_basis
+from zrstream.posteriorgram import Posteriorgram, Units, learn_units, posteriorgram
+from zrstream.replay import find_replays, is_replayed
+from zrstream.span import length_of, pack, passage_of
+from zrstream.timebase import FRAME_RATE
+
+NEIGHBOURS = 19  # of which about three are the patch itself and those beside it
+# Units are learned when the speech first passes each of these, and all earlier speech is then matched again.
+UNIT_STAGES = tuple(seconds * FRAME_RATE for seconds in (0, 30, 300, 3600))
+LEARNING_PASSAGES = 60
+ASIDE = 1 << 38  # the passage id of speech that is not in the store
+
+
+def units_of(view: View) -> Units:
+    return view.arrays["units"].view("<f4").reshape(-1, DIMENSIONS)
+
+
+class Matcher:
+    def __init__(self, folder: Path, progress: Callable[[], object] = lambda: None) -> None:
+        self.index = PatchIndex(folder, progress)
+        self._progress = progress
+
+    def prepare(self, store: Store, coming: list[Passage]) -> None:
+        """Relearn or retrain if the `coming` speech makes it due. That depends on amounts of speech alone."""
+        with store.read() as view:
+            header = view.header
+        frames = header.speech_frames + sum(map(len, coming))
+        stage = sum(frames > threshold for threshold in UNIT_STAGES)
+        if stage > header.units_stage:
+            with store.write() as view:
+                self._relearn(view, coming, frames)
+                view.header.units_stage = stage
+        elif frames >= max(FLAT_FRAMES, GROWTH * header.quantiser_frames):
+            with store.read() as view:
+                quantiser = self._train(view, coming, frames)
+            with store.write() as view:
+                _set_quantiser(view, quantiser, frames)
+        with store.read() as view:
+            self.index.sync(view)
+
+    def _train(self, view: View, coming: list[Passage], frames: int) -> NDArray[np.uint8]:
+        units, basis = units_of(view), view.arrays["basis"].view("<f4").reshape(-1, PATCH_DIMENSIONS)
+        passages = chain(view.speech.values(), (posteriorgram(p.frames, p.times, units) for p in coming))
+        return train_quantiser(passages, frames, basis, self._progress)
+
+    def _relearn(self, view: View, coming: list[Passage], frames: int) -> None:
+        stored = dict(view.speech.items())
+        sample = [(rows["frame"], rows["time"]) for rows in stored.values()]
+        sample += [(passage.frames, passage.times) for passage in coming[:: len(coming) // LEARNING_PASSAGES + 1]]
+        units = learn_units(np.concatenate([speech for speech, _ in sample]))
+        stored = {passage: posteriorgram(rows["frame"], rows["time"], units) for passage, rows in stored.items()}
+        basis = learn_basis(chain(stored.values(), (posteriorgram(*part, units) for part in sample[len(stored) :])))
+        view.arrays["units"], view.arrays["basis"] = units.view("u1"), basis.view("u1")
+        _set_quantiser(view, self._train(view, coming, frames), frames)
+        view.links.clear()
+        view.replays.clear()
+        self.index.restart(view)
+        for passage, rows in stored.items():
+            view.speech[passage] = rows
+            self.link(view, passage, rows)
+
+    def link(self, view: View, passage: int, rows: Posteriorgram) -> None:
+        """Match a stored passage against itself and all before it, and add its links and replays."""
+        centres, candidates = self.index.search(*self.index.add(passage, rows), NEIGHBOURS)
+        latest = (centres - PATCH_FRAMES).clip(0)
+        earlier = candidates < pack(passage, latest, latest)
+        matches = verify(passage, rows, centres[earlier], candidates[earlier], view.speech.peek)
+        if len(replays := find_replays(rows, matches, view.speech.peek)):
+            view.replays[passage] = replays
+        _add_links(view, passage, matches[~is_replayed(matches, replays)])
+        self._progress()
+
+    def sources(self, view: View, passage: Passage) -> list[int]:
+        """The stored passages that the start of an unstored one comes closest to replaying."""
+        self.index.sync(view)
+        part = slice(30 * FRAME_RATE)
+        rows = posteriorgram(passage.frames[part], passage.times[part], units_of(view))
+        centres, candidates = self.index.search(*self.index.patches(rows, step=6), 4)
+        matches = verify(ASIDE, rows, centres, candidates, view.speech.peek)
+        matches = matches[matches["similarity"] > 0.75]
+        others, which = np.unique(passage_of(matches["b"]), return_inverse=True)
+        covered = np.bincount(which, length_of(matches["a"]))
+        best = np.argsort(-covered, kind="stable")[:4]
+        return [int(others[n]) for n in best if covered[n] >= 0.25 * len(rows)]
+
+
+def _set_quantiser(view: View, quantiser: NDArray[np.uint8], frames: int) -> None:
+    view.arrays["quantiser"] = quantiser
+    view.header.quantiser_frames = frames
+    view.header.generation = hashlib.sha256(view.arrays["basis"].tobytes() + quantiser.tobytes()).hexdigest()[:16]
+
+
+def _add_links(view: View, passage: int, matches: Matches) -> None:
+    if not len(matches):
+        return
+    others, which = np.unique(passage_of(matches["b"]), return_inverse=True)
+    gaps = voice_gap(view.voices[passage], np.array([view.voices.peek(other) for other in others.tolist()]))[which]
+    best = thin(matches, strength(matches["score"], gaps))
+    regions = np.column_stack([matches["a"][best], matches["b"][best]])
+    stored = graph.near(view, regions.ravel())
+    intervals = collapse(regions.ravel(), stored["interval"]).reshape(-1, 2)
+    links = halves(regions, intervals, matches["score"][best], gaps[best])
+    graph.add(view, stored, links[links["interval"] != links["other"]])

@@ -1,0 +1,75 @@
+"""Finding the acoustic model's weights, on disk or on Hugging Face."""
+
+import hashlib
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from zrstream.errors import ModelError, StoreError
+from zrstream.index.store import Store
+
+if TYPE_CHECKING:
+    from zrstream.analysis import Analyser
+
+REPOSITORY = "openai/whisper-tiny"
+WEIGHTS = "model.safetensors"
+
+
+@dataclass(frozen=True)
+class ModelSource:
+    """All that a worker needs to load the model."""
+
+    folder: Path | None = None
+    provider: str = "CPUExecutionProvider"
+
+    def weights(self) -> Path:
+        if self.folder is None:
+            return _download()
+        if not (self.folder / WEIGHTS).is_file():
+            raise ModelError(f"{self.folder} holds no {WEIGHTS}: fill it with `zrstream fetch-model {self.folder}`")
+        return self.folder / WEIGHTS
+
+    def identity(self) -> str:
+        """Names the encoder and the projection. Frames under two identities cannot be compared."""
+        return "whisper-tiny/" + hashlib.sha256((files("zrstream") / "projection.npz").read_bytes()).hexdigest()[:12]
+
+    def check(self, store: Store) -> None:
+        with store.read() as view:
+            if view.header.model not in ("", self.identity()):
+                raise StoreError(
+                    f"the store at {store.path} was made with the acoustic model {view.header.model}, "
+                    f"not {self.identity()}: use that model, or a new store"
+                )
+
+    def load(self) -> "Analyser":
+        from zrstream.acoustic import WhisperModel
+        from zrstream.analysis import Analyser
+
+        return Analyser(WhisperModel(self.weights(), self.provider))
+
+
+def fetch_model(folder: Path) -> None:
+    """Put the weights in a folder, for a server with no network."""
+    from zrstream.acoustic import checked_weights
+
+    checked_weights(source := _download())
+    folder.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, folder / WEIGHTS)
+
+
+def _download() -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    with suppress(OSError):
+        if isinstance(cached := try_to_load_from_cache(REPOSITORY, WEIGHTS), str):
+            return Path(cached)
+    try:
+        return Path(hf_hub_download(REPOSITORY, WEIGHTS))
+    except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
+        raise ModelError(
+            f"cannot download {REPOSITORY} from Hugging Face ({type(error).__name__}). Run `zrstream fetch-model DIR` "
+            "on a machine with a network, copy DIR here, and give `--model DIR`"
+        ) from error

@@ -1,0 +1,108 @@
+"""Where else a word or phrase is said."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from zrstream.dotplot import dotplot
+from zrstream.dtw import align
+from zrstream.errors import UsageError
+from zrstream.frames import Frames, as_floats, quantise
+from zrstream.groups import Ints
+from zrstream.index.matcher import units_of
+from zrstream.index.patch_index import PatchIndex
+from zrstream.index.queries import passage_name
+from zrstream.index.records import Recording
+from zrstream.index.store import View
+from zrstream.patch import PATCH_FRAMES
+from zrstream.posteriorgram import posteriorgram
+from zrstream.span import passage_of, start_of
+from zrstream.timebase import FRAME_RATE
+
+MIN_FRAMES = 8
+MAX_QUERY_S = 30
+NEIGHBOURS, PROBES = 120, 48
+PLACES = 400
+FEEDBACK_HITS, FEEDBACK_ROUNDS, FEEDBACK_SCORE = 4, 2, 0.55
+MIN_SCORE = 0.45
+
+
+@dataclass(frozen=True)
+class Hit:
+    file: str
+    start: float
+    end: float
+    score: float  # the mean similarity along the alignment; higher is surer
+
+
+@dataclass(frozen=True)
+class Query:
+    frames: Frames
+    own: tuple[tuple[int, int, int], ...] = ()  # where it is in the store: passage, start, end
+
+
+@dataclass(frozen=True)
+class _Fit:
+    score: float
+    passage: int
+    path: Ints  # the passage's frame for each frame of the query
+
+
+def stored_query(view: View, recording: Recording, start_s: float, end_s: float) -> Query:
+    frames, own = [], []
+    for passage in recording.passages:
+        if (info := view.passages[passage]).start < end_s * FRAME_RATE and info.end > start_s * FRAME_RATE:
+            rows = view.speech[passage]
+            start, end = np.searchsorted(rows["time"], np.rint(np.array([start_s, end_s]) * FRAME_RATE)).tolist()
+            frames.append(rows["frame"][start:end])
+            own.append((passage, start, end))
+    return Query(np.concatenate(frames) if frames else np.zeros((0, 1), np.int8), tuple(own))
+
+
+def search(view: View, index: PatchIndex, query: Query, limit: int) -> list[Hit]:
+    """Search, average the query with its best hits so that less of its own voice is left, and search again."""
+    if len(query.frames) < MIN_FRAMES:
+        raise UsageError("there is no speech in that span, or too little to search for")
+    index.sync(view)
+    fits = _fits(view, index, query.frames, query, limit)
+    for _ in range(FEEDBACK_ROUNDS):
+        best = [
+            view.speech[fit.passage]["frame"][fit.path] for fit in fits[:FEEDBACK_HITS] if fit.score > FEEDBACK_SCORE
+        ]
+        if best:
+            blend = as_floats(query.frames) + as_floats(np.stack(best)).sum(axis=0) / FEEDBACK_HITS
+            fits = _fits(view, index, quantise(blend), query, limit)
+    hits = []
+    for fit in fits[:limit]:
+        first, last = view.speech[fit.passage]["time"][fit.path[[0, -1]]].tolist()
+        hits.append(
+            Hit(passage_name(view, fit.passage), first / FRAME_RATE, (last + 1) / FRAME_RATE, round(fit.score, 4))
+        )
+    return hits
+
+
+def _fits(view: View, index: PatchIndex, frames: Frames, query: Query, limit: int) -> list[_Fit]:
+    """The best alignments of the whole query, at the places that most of its patches point to."""
+    length, units = len(frames), units_of(view)
+    rows = posteriorgram(frames, np.arange(length, dtype=np.int32), units)
+    lead = max(2, (PATCH_FRAMES - length + 3) // 2)
+    padded = posteriorgram(np.pad(frames, ((lead, lead), (0, 0))), np.arange(length + 2 * lead, dtype=np.int32), units)
+    centres, candidates = index.search(*index.patches(padded, 1 + length // 60), max(NEIGHBOURS, 2 * limit), PROBES)
+    slack = 8 + length // 4
+    starts = (start_of(candidates) - centres + lead).clip(0)
+    places, votes = np.unique(passage_of(candidates) << 16 | starts // slack, return_counts=True)
+    fits = []
+    for place in places[np.argsort(-votes, kind="stable")[: max(PLACES * 50 // max(length, 50), 3 * limit)]].tolist():
+        passage, first = place >> 16, max(0, ((place & 0xFFFF) - 1) * slack)
+        if (others := view.speech.peek(passage)) is not None:
+            score, path = align(dotplot(rows, others[first : first + length + 3 * slack]))
+            pause = np.diff(others["time"][path + first]).max() > FRAME_RATE // 2
+            if score >= MIN_SCORE and not (pause and length < 2 * FRAME_RATE):
+                fits.append(_Fit(score, passage, path + first))
+    taken, distinct = list(query.own), []
+    for fit in sorted(fits, key=lambda fit: -fit.score):
+        start, end = int(fit.path[0]), int(fit.path[-1]) + 1
+        if not any(fit.passage == other and start < b - 2 and a + 2 < end for other, a, b in taken):
+            taken.append((fit.passage, start, end))
+            distinct.append(fit)
+    return distinct

@@ -1,0 +1,126 @@
+"""The LMDB store: the only truth about an archive."""
+
+import errno
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import lmdb
+import numpy as np
+
+from zrstream.errors import DiskFullError, StoreError
+from zrstream.frames import ROW
+from zrstream.index.disk import FILE_MODE, give_to_owner, make_private_folder
+from zrstream.index.records import FORMAT, File, Header, Label, PassageInfo, Recording, Snapshot
+from zrstream.index.table import HASHED, NUMBER, TEXT, Codec, Table, as_array, as_json
+from zrstream.link import LINK
+from zrstream.occurrence import OCCURRENCE
+from zrstream.replay import REPLAY
+
+MAP_BYTES = 1 << 42  # address space only; the file is as large as its data
+MIXTURE = np.dtype([("topic", "<i4"), ("weight", "<f4")])
+_JSON: Codec[Any] = Codec(lambda value: json.dumps(value).encode(), lambda raw: json.loads(bytes(raw)))
+
+
+class View:
+    """The store's tables inside one transaction. Changes to `header` are saved with the rest."""
+
+    def __init__(self, txn: lmdb.Transaction) -> None:
+        self.headers = Table(txn, "meta", TEXT, as_json(Header))
+        self.snapshots = Table(txn, "meta", TEXT, as_json(Snapshot))
+        self.arrays = Table(txn, "arrays", TEXT, as_array("u1"))
+        self.files = Table(txn, "files", HASHED, as_json(File))
+        self.failures = Table(txn, "failures", HASHED, _JSON)
+        self.recordings = Table(txn, "recordings", TEXT, as_json(Recording))
+        self.fingerprints = Table(txn, "fingerprints", TEXT, as_array("u1"))
+        self.withdrawn = Table(txn, "withdrawn", TEXT, as_array("u1"))
+        self.passages = Table(txn, "passages", NUMBER, as_json(PassageInfo))
+        self.voices = Table(txn, "voices", NUMBER, as_array("<f4"))
+        self.speech = Table(txn, "speech", NUMBER, as_array(ROW))
+        self.replays = Table(txn, "replays", NUMBER, as_array(REPLAY))
+        self.links = Table(txn, "links", NUMBER, as_array(LINK))
+        self.occurrences = Table(txn, "occurrences", NUMBER, as_array(OCCURRENCE))
+        self.mixtures = Table(txn, "mixtures", NUMBER, as_array(MIXTURE))
+        self.labels = Table(txn, "labels", TEXT, as_json(Label))
+        self.heirs = {kind: Table(txn, f"{kind}_heirs", NUMBER, NUMBER) for kind in ("topic", "term")}
+        self.history = Table(txn, "history", NUMBER, _JSON)
+        self.header = self.headers.get("header") or Header()
+
+    @property
+    def snapshot(self) -> Snapshot | None:
+        return self.snapshots.get("snapshot")
+
+
+class Store:
+    """An open store. A process may open each store only once."""
+
+    def __init__(self, path: Path, create: bool = False) -> None:
+        self.path = path.absolute()
+        with _explained(self.path):
+            if not (self.path / "data.mdb").exists():
+                if not create:
+                    raise StoreError(f"there is no store at {self.path}: run `zrstream index`, or give --store")
+                make_private_folder(self.path)
+            self._env = lmdb.open(str(self.path), map_size=MAP_BYTES, max_readers=1024, mode=FILE_MODE, readahead=False)
+            try:
+                self._check_format()
+            except BaseException:
+                self._env.close()
+                raise
+            for name in ("data.mdb", "lock.mdb"):
+                give_to_owner(self.path / name)
+
+    def _check_format(self) -> None:
+        statistics = self._env.stat()
+        if not statistics["entries"]:
+            with self._env.begin(write=True) as txn:
+                view = View(txn)
+                view.headers["header"] = view.header
+        used = sum(statistics[kind] for kind in ("branch_pages", "leaf_pages", "overflow_pages")) * statistics["psize"]
+        if (self.path / "data.mdb").stat().st_size < used:
+            raise StoreError(f"the store at {self.path} is cut short: restore it from a backup")
+        with self._env.begin() as txn:
+            version = json.loads(txn.get(b"meta/header", b"{}")).get("format")
+        if version is None:
+            raise StoreError(f"{self.path} holds a database that is not a zrstream store")
+        if version != FORMAT:
+            raise StoreError(f"{self.path} has store format {version}, from a newer release; this one reads {FORMAT}")
+
+    @contextmanager
+    def read(self) -> Iterator[View]:
+        """A consistent view. Keep it short: while it lasts, the writer cannot reuse freed pages."""
+        with _explained(self.path), self._env.begin(buffers=True) as txn:
+            yield View(txn)
+
+    @contextmanager
+    def write(self) -> Iterator[View]:
+        """One transaction: all of it is stored, or none."""
+        with _explained(self.path):
+            self._env.reader_check()
+            with self._env.begin(write=True, buffers=True) as txn:
+                view = View(txn)
+                yield view
+                if view.header != view.headers["header"]:
+                    view.headers["header"] = view.header
+
+    def copy(self, folder: Path) -> None:
+        """A compact copy, without the freed pages."""
+        with _explained(folder):
+            self._env.copy(str(folder), compact=True)
+
+    def close(self) -> None:
+        self._env.close()
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        raise StoreError(f"no permission to use the store at {path}: join the group that owns it") from error
+    except lmdb.Error as error:
+        if isinstance(error, lmdb.DiskError) or getattr(error, "code", 0) in (errno.EDQUOT, errno.EFBIG, errno.EIO):
+            raise DiskFullError(f"cannot write to {path}: the disk is full or failing") from error
+        raise StoreError(f"cannot use the store at {path}: {error}") from error

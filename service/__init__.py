@@ -1,0 +1,1 @@
+"""The watcher, the daemon, the command line, exports and the report."""

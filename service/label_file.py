@@ -1,0 +1,34 @@
+"""Importing the CSV that `zrstream export labels` writes."""
+
+from pathlib import Path
+
+from zrstream.errors import UsageError
+from zrstream.index import labels
+from zrstream.index.store import Store
+from zrstream.service.spreadsheet import read_csv
+
+KINDS: dict[str, labels.Kind] = {"topic": "topic", "term": "term"}
+HIDDEN = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
+
+
+def import_labels(store: Store, path: Path) -> int:
+    """All rows or none. An empty cell changes nothing. Returns the number of rows that set something."""
+    rows, seen = read_csv(path, ("kind", "id", "label")), dict[tuple[str, int], tuple[int, str, str]]()
+    with store.write() as view:
+        for line, row in rows:
+            text, hidden = row["label"], row.get("hidden", "").lower()
+            try:
+                if (kind := KINDS.get(row["kind"].lower())) is None:
+                    raise UsageError(f"the kind must be topic or term, not {row['kind']!r}")
+                if not (digits := row["id"].removesuffix(".0")).isdecimal() or len(digits) > 12:
+                    raise UsageError(f"the id must be a whole number, not {row['id']!r}")
+                if hidden and hidden not in HIDDEN:
+                    raise UsageError(f"hidden must be yes or no, not {row['hidden']!r}")
+                if text or hidden:
+                    first, *said = seen.setdefault((kind, int(digits)), (line, text, hidden))
+                    if said != [text, hidden]:
+                        raise UsageError(f"{kind} {digits} is labelled otherwise on line {first}")
+                    labels.assign(view, kind, int(digits), text or None, HIDDEN.get(hidden))
+            except UsageError as error:
+                raise UsageError(f"{path}, line {line}: {error}; nothing was imported") from error
+    return len(seen)

@@ -1,0 +1,103 @@
+"""Speech detection, and the packing of speech into windows for an acoustic model."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from zrstream.silero import CHUNK_SAMPLES
+from zrstream.timebase import FRAME_RATE, FRAME_SAMPLES
+
+Floats = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+
+WINDOW_FRAMES = 10 * FRAME_RATE
+MARGIN_FRAMES = 4  # heard by the model on each side of speech, and not kept
+MIN_PAUSE_FRAMES = 7
+MIN_RUN_FRAMES = 13
+GATE_DB = 28.0  # under the loudest frame nearby: breath and room noise match each other all too well
+LEVEL = 0.1
+
+
+@dataclass(frozen=True)
+class Window:
+    """Up to `WINDOW_FRAMES` of sound with the long pauses cut out."""
+
+    samples: Floats  # frames × FRAME_SAMPLES
+    times: NDArray[np.int32]  # frames; each one's number on the recording's timeline
+    speech: Mask  # frames; false in the margins
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, part: slice | Mask) -> "Window":
+        return Window(self.samples[part], self.times[part], self.speech[part])
+
+    def __add__(self, other: "Window") -> "Window":
+        return Window(
+            np.concatenate([self.samples, other.samples]),
+            np.concatenate([self.times, other.times]),
+            np.concatenate([self.speech, other.speech]),
+        )
+
+
+def speech_windows(blocks: Iterable[Floats], detector: Callable[[Floats], Floats]) -> Iterator[Window]:
+    """The speech in consecutive blocks of samples, cut at pauses where it can be."""
+    held = Window(np.zeros((0, FRAME_SAMPLES), np.float32), np.zeros(0, np.int32), np.zeros(0, bool))
+    first = 0
+    for block in blocks:
+        frames = block[: len(block) // FRAME_SAMPLES * FRAME_SAMPLES].reshape(-1, FRAME_SAMPLES)
+        if len(frames) >= MIN_RUN_FRAMES:
+            frames = frames - frames.mean()
+            speech = speech_mask(frames, detector)
+            heard = ndimage.maximum_filter1d(speech, 2 * MARGIN_FRAMES + 1)
+            held += Window(frames, np.arange(first, first + len(frames), dtype=np.int32), speech)[heard]
+        first += len(frames)
+        while len(held) > WINDOW_FRAMES:
+            cut = _best_cut(held)
+            yield held[:cut]
+            held = held[cut:]
+    if held.speech.any():
+        yield held
+
+
+def example_windows(samples: Floats) -> Iterator[Window]:
+    """A lone word is too short for the detector to judge, so here only the energy gate applies."""
+    return speech_windows([np.pad(samples, (0, MIN_RUN_FRAMES * FRAME_SAMPLES))], lambda heard: np.ones_like(heard))
+
+
+def speech_mask(frames: Floats, detector: Callable[[Floats], Floats]) -> Mask:
+    """Which frames (frames × FRAME_SAMPLES) the detector and an energy gate both take for speech."""
+    power = _power(frames)
+    nearby = ndimage.maximum_filter1d(power, 2 * FRAME_RATE)
+    if nearby.max() < 1e-10:
+        return np.zeros(len(frames), bool)
+    # The detector misses quiet recordings, so it hears each stretch at about one level.
+    envelope = ndimage.uniform_filter1d(ndimage.maximum_filter1d(power, 8 * FRAME_RATE), 4 * FRAME_RATE)
+    gain = LEVEL / np.sqrt(np.maximum(envelope, max(1e-10, 1e-4 * envelope.max())))
+    chunks = detector((frames * gain[:, None]).ravel())
+    probability = chunks[(np.arange(len(frames)) * FRAME_SAMPLES + FRAME_SAMPLES // 2) // CHUNK_SAMPLES]
+    voiced = ndimage.binary_propagation(probability > 0.5, mask=probability > 0.3)
+    voiced = ndimage.maximum_filter1d(voiced, 5, origin=-2)  # the detector is late at onsets
+    mask = voiced & (power > nearby * 10 ** (-GATE_DB / 10))
+    mask = ndimage.minimum_filter1d(ndimage.maximum_filter1d(mask, MIN_PAUSE_FRAMES), MIN_PAUSE_FRAMES)
+    long_enough: Mask = ndimage.maximum_filter1d(ndimage.minimum_filter1d(mask, MIN_RUN_FRAMES), MIN_RUN_FRAMES)
+    return long_enough
+
+
+def _power(frames: Floats) -> Floats:
+    """Power after pre-emphasis, so that rumble does not count and consonants do."""
+    emphasised = frames[:, 1:] - np.float32(0.7) * frames[:, :-1]
+    power: Floats = np.einsum("ij,ij->i", emphasised, emphasised) / np.float32(FRAME_SAMPLES)
+    return power
+
+
+def _best_cut(held: Window) -> int:
+    """The last pause in the second half of a window, or else its quietest moment."""
+    low = WINDOW_FRAMES // 2
+    pauses = np.flatnonzero(~held.speech[low:WINDOW_FRAMES])
+    if len(pauses):
+        return low + int(pauses[-1]) + 1 - min(MARGIN_FRAMES, len(pauses))
+    return low + int(ndimage.uniform_filter1d(_power(held.samples[low:WINDOW_FRAMES]), 3).argmin())

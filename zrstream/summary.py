@@ -1,0 +1,87 @@
+"""Summaries: a few clips for each topic, of the terms with the highest WPMI (Harwath et al. 2013, equation 8)."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zrstream.bag import Bags
+from zrstream.dotplot import dotplot
+from zrstream.groups import Ints
+from zrstream.occurrence import Occurrences
+from zrstream.plsa import Doubles
+from zrstream.posteriorgram import Posteriorgram
+from zrstream.span import end_of, length_of, passage_of, start_of
+
+CLIPS = 10
+SHORTLIST = 150
+EXPONENT = 0.5  # the paper's lambda
+SAME_WORD = 0.5  # two clips that hold a stretch this alike say the same word
+SAME_WORD_FRAMES = 12
+PAUSE_FRAMES, PAD_FRAMES = 8, 3
+
+
+def wpmi(joint: Doubles, exponent: float = EXPONENT) -> Doubles:
+    """Pr(x, z) ** exponent × log(Pr(x, z) / Pr(x) Pr(z)), for a table of words × topics."""
+    joint = joint / joint.sum() + 1e-15
+    merit: Doubles = joint**exponent * np.log(joint / joint.sum(axis=0) / joint.sum(axis=1, keepdims=True))
+    return merit
+
+
+def summarise(
+    occurrences: Occurrences,
+    bags: Bags,
+    passages: Ints,
+    recordings: Ints,
+    mixtures: Doubles,
+    fetch: Callable[[int], Posteriorgram],
+) -> list[Occurrences]:
+    """For each topic, up to `CLIPS` occurrences of different words, from as many recordings as can be."""
+    topics = mixtures.argmax(axis=1)
+    members = np.eye(mixtures.shape[1], dtype=np.float32)[topics]
+    spread = (bags.counts > 0).T @ members
+    merit = wpmi(bags.counts.log1p().T @ members + 0.5 * members.mean(axis=0)) * np.sqrt(bags.weights)[:, None]
+    merit[spread < np.minimum(2, members.sum(axis=0))] = 0
+    shortlists = [np.argsort(-column, kind="stable")[: min(SHORTLIST, (column > 0).sum())] for column in merit.T]
+    occurrences = occurrences[np.isin(occurrences["term"], bags.terms[np.concatenate(shortlists)])]
+    rows = np.searchsorted(passages, passage_of(occurrences["span"]))
+    return [
+        _choose(bags.terms[shortlist], occurrences[topics[rows] == z], recordings[rows][topics[rows] == z], fetch)
+        for z, shortlist in enumerate(shortlists)
+    ]
+
+
+def _choose(
+    terms: Ints, occurrences: Occurrences, recordings: Ints, fetch: Callable[[int], Posteriorgram]
+) -> Occurrences:
+    chosen: list[int] = []
+    clips: list[Posteriorgram] = []
+    for term in terms:
+        if len(chosen) == CLIPS:
+            break
+        options = np.flatnonzero(occurrences["term"] == term)
+        if not len(options):
+            continue
+        uses = (recordings[options, None] == recordings[chosen]).sum(axis=1)
+        appeal = occurrences["fit"][options] + 0.002 * length_of(occurrences["span"][options]) - 0.2 * uses
+        span = int(occurrences["span"][best := options[appeal.argmax()]])
+        clip = fetch(passage_of(span))[start_of(span) : end_of(span)]
+        if all(_likeness(dotplot(clip, other)) < SAME_WORD for other in clips):
+            chosen.append(best)
+            clips.append(clip)
+    return occurrences[chosen]
+
+
+def _likeness(plot: NDArray[np.float32]) -> float:
+    """The highest mean along any `SAME_WORD_FRAMES` of a diagonal."""
+    n = SAME_WORD_FRAMES
+    height, width = plot.shape[0] - n + 1, plot.shape[1] - n + 1
+    return float(np.mean([plot[k : k + height, k : k + width] for k in range(n)], axis=0).max())
+
+
+def whole_words(times: NDArray[np.int32], start: int, end: int) -> tuple[int, int]:
+    """Frames `start` to `end` on the timeline, widened to a pause where one is near and else by a little."""
+    unbroken = np.flatnonzero(times - np.arange(len(times)) == times[start] - start)
+    before, after = start - int(unbroken[0]), int(unbroken[-1]) + 1 - end
+    first = int(times[start]) - (before + 1 if before <= PAUSE_FRAMES else PAD_FRAMES)
+    return max(0, first), int(times[end - 1]) + 1 + (max(after, 0) if after <= PAUSE_FRAMES else PAD_FRAMES)
