@@ -10,7 +10,7 @@ from zrstream.index import catalogue, graph, labels, queries
 from zrstream.index.records import shown
 from zrstream.index.store import Store, View
 from zrstream.link import Links, regions_of, sureness
-from zrstream.occurrence import SURE_FIT, Occurrences
+from zrstream.occurrence import OCCURRENCE, sure
 from zrstream.span import Spans, passage_of
 
 CHUNK_PASSAGES = 100
@@ -70,23 +70,13 @@ def label_rows(store: Store) -> list[tuple[str, int, str, str]]:
     return [(*key, *cells) for key, cells in rows.items()]
 
 
-def sure_occurrences(view: View) -> Occurrences | None:
-    """In order of span: the occurrences that fit their term well, of terms that have at least two such."""
-    parts = [found[found["fit"] >= SURE_FIT] for found in view.occurrences.values()]
-    if not parts:
-        return None
-    sure = np.concatenate(parts)
-    return sure[np.bincount(sure["term"])[sure["term"]] > 1]
-
-
 def terms(store: Store) -> Iterator[tuple[int, str, float, float, str]]:
     with store.read() as view:
-        if (sure := sure_occurrences(view)) is None:
-            return
+        found = sure(np.frombuffer(b"".join(part.data for part in view.occurrences.values()), OCCURRENCE))
         names = {number: label.text for kind, number, label in labels.every(view) if kind == "term"}
-        places = places_of(view, sure["span"])
-    for n in np.argsort(sure["term"], kind="stable"):
-        term = int(sure["term"][n])
+        places = places_of(view, found["span"])
+    for n in np.argsort(found["term"], kind="stable"):
+        term = int(found["term"][n])
         yield term, *places[n], names.get(term, "")
 
 

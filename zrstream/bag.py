@@ -13,7 +13,7 @@ from zrstream.span import length_of, passage_of, position_of
 Sparse = scipy.sparse.csr_array
 Floats = NDArray[np.float32]
 
-ALONE_WEIGHT = 0.05  # whole utterances are mostly "yeah" and "uh-huh", which each voice says its own way
+ALONE_WEIGHT = 0.03  # whole utterances are mostly "yeah" and "uh-huh", which each voice says its own way
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def bags_of_terms(occurrences: Occurrences, passages: Ints, sizes: Ints) -> Bags
     shares = [part for part in np.array_split(np.sort(sizes) / sizes.sum(), 8) if len(part)]
     by_chance = sum(len(part) * -np.expm1(-totals * part.mean()) for part in shares)
     burstiness = 1 + np.log(by_chance / spread).clip(0, 0.7)
-    length = (mean(length_of(spans)) - 12).clip(1, 20) ** 0.3
+    length = (mean(length_of(spans)) - 10).clip(1, 20) ** 0.3
     weights = (
         rarity * burstiness * length * mean(np.where(occurrences["alone"], ALONE_WEIGHT, 1) / _depth(spans) ** 0.5)
     )

@@ -56,13 +56,13 @@ def polish(samples: Samples) -> Samples:
     return polished
 
 
-def encode(samples: Samples, suffix: str) -> bytes:
+def encode(samples: Samples, suffix: str, bit_rate: int = 48_000) -> bytes:
     """The bytes of an audio file of the kind that `suffix` names."""
     if suffix.lower() not in CODECS:
         raise UsageError(f"cannot write {suffix or 'a file with no extension'}: use one of {', '.join(CODECS)}")
     kind, codec = CODECS[suffix.lower()]
     with av.open(buffer := io.BytesIO(), "w", format=kind) as container:
-        stream = container.add_stream(codec, rate=SAMPLE_RATE, layout="mono", bit_rate=48_000)
+        stream = container.add_stream(codec, rate=SAMPLE_RATE, layout="mono", bit_rate=bit_rate)
         assert isinstance(stream, av.AudioStream)
         frame = av.AudioFrame.from_ndarray(samples[None], format="flt", layout="mono")
         frame.sample_rate, frame.pts = SAMPLE_RATE, 0

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from zrstream.span import Spans, length_of, position_of
 
-MIN_OVERLAP = 0.75  # intersection over union
+MIN_OVERLAP = 0.8  # intersection over union
 
 
 def collapse(regions: Spans, known: Spans, min_overlap: float = MIN_OVERLAP) -> Spans:

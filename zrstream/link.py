@@ -10,10 +10,10 @@ Links = NDArray[np.void]
 
 # `shift` keeps the raw match: its start and end less those of `interval`, then the same for `other`.
 LINK = np.dtype([("interval", "<i8"), ("other", "<i8"), ("shift", "i1", 4), ("score", "<f2"), ("voice_gap", "<f2")])
-MAX_LINKS = 20
+MAX_LINKS = 32
 MIN_STRENGTH = 0.6  # terms and topics read only stronger links
 CROSS_VOICE_BONUS = 0.016
-SAME_VOICE_DISCOUNT = 0.11  # a voice matches itself better than it matches others, whatever the word
+SAME_VOICE_DISCOUNT = 0.135  # a voice matches itself better than it matches others, whatever the word
 
 
 def strength(scores: NDArray[np.floating], voice_gaps: NDArray[np.floating]) -> NDArray[np.float32]:

@@ -18,9 +18,11 @@ Matches = NDArray[np.void]
 # `a` is a span of the querying passage and `b` of any. 1 - similarity is the DTW distortion.
 MATCH = np.dtype([("a", "<i8"), ("b", "<i8"), ("similarity", "<f4"), ("score", "<f4")])
 MIN_FRAMES = 15
-MIN_SCORE = 0.58
+MIN_SCORE, SURE_SCORE = 0.58, 0.8
 DEPTH = 10
-USUAL_FRAMES, LENGTH_WEIGHT = 20, 0.13
+TRIM = 1  # a frame hears its neighbours, so an alignment runs this far past each end of what is shared
+USUAL_FRAMES, LENGTH_WEIGHT = 20, 0.14
+ONSET_BONUS = 0.03  # where both follow a pause, both begin with a word
 USUAL_CHANGE, CHANGE_WEIGHT = 0.47, 0.3
 
 
@@ -79,7 +81,8 @@ def _verify(
             continue
         length = (a_length + b_length) / 2
         match = found[count]
-        match["a"], match["b"] = passage << 24 | a_start << 8 | a_length, other << 24 | b_start << 8 | b_length
+        match["a"] = passage << 24 | a_start + TRIM << 8 | a_length - 2 * TRIM
+        match["b"] = other << 24 | b_start + TRIM << 8 | b_length - 2 * TRIM
         match["similarity"] = dtw.BREAK_EVEN + (ahead + behind) / length
         # Long stretches, and those whose sound keeps changing, are less often alike by chance.
         change = (_change(a, a_start, a_length) + _change(b, b_start, b_length)) / 2
@@ -87,6 +90,7 @@ def _verify(
             match["similarity"]
             + LENGTH_WEIGHT * np.log(min(length, 50) / USUAL_FRAMES)
             + CHANGE_WEIGHT * np.log(min(change / USUAL_CHANGE, 1.4) + 1e-3)
+            + ONSET_BONUS * (_follows_pause(a, a_start) and _follows_pause(b, b_start))
         )
         count = _keep_better(found, first, count)
     return count
@@ -130,6 +134,11 @@ def _keep_better(found: Matches, first: int, count: int) -> int:
     return count + 1
 
 
+@numba.njit(cache=True, nogil=True, inline="always")
+def _follows_pause(rows: Posteriorgram, start: int) -> bool:
+    return start < 3 or bool(rows[start]["time"] - rows[start - 3]["time"] != 3)
+
+
 @numba.njit(cache=True, nogil=True)
 def _change(rows: Posteriorgram, start: int, length: int) -> float:
     """The mean cosine distance between frames two apart."""
@@ -142,9 +151,16 @@ def _change(rows: Posteriorgram, start: int, length: int) -> float:
 
 
 def thin(matches: Matches, merit: NDArray[np.float32]) -> NDArray[np.int64]:
-    """Indices of the best matches, best first, such that about `DEPTH` lie over any frame of the querying passage."""
-    order = np.argsort(-merit, kind="stable")
-    return order[_shallow(np.ascontiguousarray(matches["a"][order]), DEPTH)]
+    """Indices of the matches worth keeping, best first.
+
+    They are the `DEPTH` or so of highest merit over each frame of the querying passage, and the surest.
+    """
+    spans, order = np.ascontiguousarray(matches["a"]), np.argsort(-merit, kind="stable")
+    sure = np.argsort(-matches["score"], kind="stable")[: (matches["score"] > SURE_SCORE).sum()]
+    keep = np.zeros(len(matches), bool)
+    for ranked in (order, sure):
+        keep[ranked[_shallow(spans[ranked], DEPTH)]] = True
+    return order[keep[order]]
 
 
 @numba.njit(cache=True, nogil=True)

@@ -16,7 +16,7 @@ from zrstream.span import end_of, length_of, passage_of, start_of
 CLIPS = 10
 SHORTLIST = 150
 EXPONENT = 0.5  # the paper's lambda
-SAME_WORD = 0.5  # two clips that hold a stretch this alike say the same word
+SAME_WORD = 0.65  # two clips that hold a stretch this alike say the same word
 SAME_WORD_FRAMES = 12
 PAUSE_FRAMES, PAD_FRAMES = 8, 3
 

@@ -18,9 +18,9 @@ from zrstream.span import Spans, end_of, length_of, pack, passage_of, position_o
 Floats = NDArray[np.float32]
 Fetch = Callable[[int], Posteriorgram]
 
-MARKOV_TIME = 0.8
+MARKOV_TIME = 1.4
 SLICES = 6
-ALONE_FRAMES = 10  # a member with less speech than this around it is a whole utterance
+ALONE_FRAMES = 12  # a member with less speech than this around it is a whole utterance
 
 
 def find_terms(links: Links, fetch: Fetch, seed: int = 1) -> Occurrences:
