@@ -4,11 +4,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from zrstream.errors import AudioError, UsageError
+from zrstream.frames import Frames
 from zrstream.index import catalogue
 from zrstream.index.model import ModelSource
 from zrstream.index.reading import digest_of, loaded
 from zrstream.index.records import Recording, shown
-from zrstream.index.search import MAX_QUERY_S, Query, stored_query
+from zrstream.index.search import MAX_QUERY_S, MIN_FRAMES, Query, stored_query
 from zrstream.index.store import Store, View
 
 CONTEXT_S = 4.0
@@ -30,8 +31,10 @@ def example(store: Store, model: ModelSource, audio: str, start_s: float, end_s:
         with store.read() as view:
             if recording := _source(view, digest):
                 _check_length(min(end_s, recording.seconds) - start_s)
-                return stored_query(view, recording, start_s, min(end_s, recording.seconds))
-        return _encoded(store, model, path, start_s, end_s)
+                stored = stored_query(view, recording, start_s, min(end_s, recording.seconds))
+                if len(stored.frames) >= MIN_FRAMES or not path.exists():
+                    return stored
+        return Query(_encoded(store, model, path, start_s, end_s), stored.own if recording else ())
     except AudioError as error:
         raise AudioError(f"{shown(audio)}: {error}") from error
 
@@ -53,7 +56,7 @@ def _source(view: View, digest: str) -> Recording | None:
     return source if source.passages and catalogue.same_length(source, recording) else None
 
 
-def _encoded(store: Store, model: ModelSource, path: Path, start_s: float, end_s: float) -> Query:
+def _encoded(store: Store, model: ModelSource, path: Path, start_s: float, end_s: float) -> Frames:
     from zrstream.clip import read_spans
     from zrstream.timebase import SAMPLE_RATE
 
@@ -62,7 +65,7 @@ def _encoded(store: Store, model: ModelSource, path: Path, start_s: float, end_s
     samples = read_spans(path, [(start_s - before, min(end_s, start_s + MAX_QUERY_S + 1) + CONTEXT_S)])[0]
     length_s = min(end_s - start_s, len(samples) / SAMPLE_RATE - before)
     _check_length(length_s)
-    return Query(loaded(model).example(samples, before, before + length_s))
+    return loaded(model).example(samples, before, before + length_s)
 
 
 def _check_length(seconds: float) -> None:

@@ -18,7 +18,7 @@ from zrstream.errors import UsageError
 from zrstream.index import catalogue, labels, queries
 from zrstream.index.records import Recording, shown
 from zrstream.index.store import Store, View
-from zrstream.occurrence import SURE_FIT
+from zrstream.occurrence import SURE, confidence
 from zrstream.span import end_of, start_of
 
 Tier = list[tuple[float, float, str]]  # start, end and text; in order, and never overlapping
@@ -78,9 +78,9 @@ def _terms(view: View, passage: int) -> Tier:
     if (occurrences := view.occurrences.get(passage)) is None:
         return []
     options = []
-    for span, term, fit, _ in occurrences.tolist():
+    for span, term, fit, _ in occurrences[confidence(occurrences) >= SURE].tolist():
         label = labels.of(view, "term", term)
-        if not label.hidden and fit >= SURE_FIT:
+        if not label.hidden:
             options.append((not label.text, -fit, span, label.text or f"term {term}"))
     taken, tier = np.zeros(view.passages[passage].frames, bool), []
     for *_, span, text in sorted(options):

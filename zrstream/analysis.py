@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import BinaryIO
 
 import numpy as np
@@ -14,7 +15,7 @@ from zrstream.fingerprint import Fingerprint, fingerprint
 from zrstream.frames import DIMENSIONS, Frames, quantise
 from zrstream.passage import Analysis, Passage, join_passages
 from zrstream.silero import Silero
-from zrstream.speech import Window, example_windows, speech_windows
+from zrstream.speech import Window, sound_mask, speech_mask, speech_windows
 from zrstream.timebase import FRAME_RATE
 
 MEAN_WINDOWS = 4  # the speaker's and the room's mean is taken over this many windows
@@ -25,7 +26,7 @@ SLOW_FRAMES, SLOW_SHARE = 35, 0.5  # so much of a moving mean this long is taken
 class Analyser:
     def __init__(self, model: AcousticModel) -> None:
         self._model = model
-        self._detector = Silero()
+        self._judge = partial(speech_mask, Silero())
 
     def __call__(self, file: BinaryIO, progress: Callable[[], object] = lambda: None) -> Analysis:
         """Analyse a whole file, calling `progress` after each block of it."""
@@ -36,7 +37,7 @@ class Analyser:
                 progress()
 
         with Decoder(file) as decoder:
-            heard = list(self.encode(speech_windows(blocks(), self._detector)))
+            heard = list(self.encode(speech_windows(blocks(), self._judge)))
         marks = np.zeros(heard[-1][0].times[-1] + 1 if heard else 0, np.uint8)
         for piece, piece_marks in heard:
             marks[piece.times] = piece_marks
@@ -47,7 +48,7 @@ class Analyser:
     def example(self, samples: NDArray[np.float32], start_s: float, end_s: float) -> Frames:
         """The frames of a span that a user vouches for as speech."""
         frames = [np.zeros((0, DIMENSIONS), np.int8)]
-        for piece, _ in self.encode(example_windows(samples)):
+        for piece, _ in self.encode(speech_windows([samples], sound_mask)):
             frames.append(
                 piece.frames[(piece.times >= round(start_s * FRAME_RATE)) & (piece.times < round(end_s * FRAME_RATE))]
             )

@@ -9,21 +9,22 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
+from zrstream.downmix import Downmix
 from zrstream.errors import AudioError
+from zrstream.riff import OpenEnded, declared_bytes
 from zrstream.timebase import SAMPLE_RATE
 
 Samples = NDArray[np.float32]
 
 BLOCK_SAMPLES = 64 * SAMPLE_RATE
-MAX_HOURS = 100
-MAX_CHANNELS = 64
-MIN_RATE, MAX_RATE = 1_000, 768_000
+MAX_HOURS = 48
 GAP_S = 0.06  # timestamps that jump further than this mark lost audio
 MIX_S = 1.0
 
 # These formats describe other files or addresses, or make up a signal, where the rest hold audio.
 _INDIRECT = {"concat", "hls", "dash", "imf", "sdp", "rtp", "rtsp", "sap", "lavfi", "image2", "vobsub", "sbg"}
 _INDIRECT |= {"avisynth", "vapoursynth", "mlv", "webm_dash_manifest", "alsa", "oss", "pulse"}
+_TAGS = (b"ID3\x02", b"ID3\x03", b"ID3\x04", b"APETAGEX", b"LYRICSBEGIN")
 _FORMATS = ",".join(sorted(av.formats_available - _INDIRECT))
 
 
@@ -40,18 +41,18 @@ class Decoder:
             raise AudioError("the file is empty")
         if head.startswith(b"NIST_1A") and b"shorten" in head:
             raise AudioError("SPHERE compressed with shorten: convert it with `sph2pipe -f wav` first")
-        declared = int.from_bytes(head[4:8], "little") + 8 if head.startswith(b"RIFF") else size
-        if declared < size:  # the recorder never finished its header, or the length wrapped at 4 GiB
-            options["ignore_length"] = "1"
+        declared = declared_bytes(head) or size
+        source = OpenEnded(file) if declared < size else file
         try:
-            self._container = av.open(file, mode="r", options=options, metadata_errors="ignore")
+            self._container = av.open(source, mode="r", options=options, metadata_errors="ignore")
         except av.FFmpegError as error:
             raise AudioError(f"not audio or video that can be read ({error.strerror})") from error
         self._stream = self._container.streams.best("audio")
         self._cut_short = size + 1 < declared < 0x7FFF0000  # piped WAV declares about 2 or 4 GiB
-        self._position = 0
-        self._bad_packets = 0
-        self._first_damage_s = 0.0
+        self._position = self._losses = 0
+        self._decoded_s = self._junk_s = 0.0
+        self._first_loss_s = float("inf")
+        self._damaged = False  # since the last good frame
 
     def __enter__(self) -> Self:
         return self
@@ -76,8 +77,8 @@ class Decoder:
     def damage(self) -> str:
         """What was lost, in words; empty for a sound file."""
         notes = []
-        if self._bad_packets:
-            notes.append(f"damaged: {self._bad_packets} part(s) unreadable, the first at {self._first_damage_s:.1f} s")
+        if self._losses:
+            notes.append(f"damaged: sound is lost in {self._losses} place(s), the first at {self._first_loss_s:.1f} s")
         if self._cut_short:
             notes.append(f"cut short: the audio ends at {self.seconds:.1f} s, before its header says")
         return "; ".join(notes)
@@ -86,10 +87,15 @@ class Decoder:
         """The whole sound track, in blocks of `BLOCK_SAMPLES` and a shorter last one."""
         _check_length(self.declared_s)
         yield from rechunk(self._timeline(), BLOCK_SAMPLES)
-        if self._bad_packets and not self._position:
+        if self._damaged and not self._position:
             raise AudioError("no part of the sound track can be decoded")
-        if self._container.format.name in {"flac", "aiff", "nistsphere"} and self.declared_s > self.seconds + 1:
-            self._cut_short = True
+        # Other formats only estimate their length. An MP3 states it if it also states its encoder's delay.
+        name, stream = self._container.format.name, self._stream
+        stated = (
+            name in ("flac", "aiff", "nistsphere") or "m4a" in name or (name == "mp3" and self._container.start_time)
+        )
+        if stated and stream is not None and stream.duration and stream.time_base:
+            self._cut_short |= stream.duration * stream.time_base > self.seconds + 1
 
     def excerpt(self, start_s: float, end_s: float) -> Samples | None:
         """A span, by seeking, or None if the file cannot seek there. Only as true as the file's timestamps."""
@@ -98,42 +104,47 @@ class Decoder:
             self._container.seek(origin + int(max(0, start_s - 1) * av.time_base))
         except av.FFmpegError:
             return None
-        run, first_s = None, 0.0
+        mix, first_s = None, 0.0
         for frame in self._frames():
-            if run is None:
+            if mix is None:
                 if frame.time is None or (first_s := frame.time - origin / av.time_base) > start_s:
                     return None
-                run = _Run(frame)
-            if not run.accepts(frame) or first_s + run.add(frame) >= end_s:
+                mix = Downmix(frame)
+            if not mix.accepts(frame) or first_s + mix.add(frame) >= end_s:
                 break
         span = slice(round((start_s - first_s) * SAMPLE_RATE), round((end_s - first_s) * SAMPLE_RATE))
-        return None if run is None else run.take(last=True)[span]
+        return None if mix is None else mix.take(last=True)[span]
 
     def _timeline(self) -> Iterator[Samples]:
         """Mono pieces end to end, with silence where the timestamps say that audio is missing."""
         origin_s = (self._container.start_time or 0) / av.time_base
+        resets = bool(self._container.format.flags & av.format.Flags.ts_discont.value)
         expected_s = 0.0
-        run: _Run | None = None
+        mix: Downmix | None = None
         for frame in self._frames():
-            gap_s = 0.0 if frame.time is None else frame.time - origin_s - expected_s
-            if gap_s < -1 or (gap_s > 10 and self._container.format.flags & av.format.Flags.ts_discont.value):
+            gap_s = 0.0 if (time := frame.time) is None else time + self._junk_s - origin_s - expected_s
+            if gap_s < -1 or (gap_s > 10 and resets):
                 origin_s += gap_s  # the clock was reset, as where two streams were joined; players carry on
                 gap_s = 0.0
-            if run is None or gap_s > GAP_S or not run.accepts(frame):
-                if run is not None:
-                    yield self._counted(run.take(last=True))
+            if self._damaged or (gap_s > GAP_S and mix is not None):
+                self._losses, self._first_loss_s = self._losses + 1, min(self._first_loss_s, expected_s)
+                self._damaged = False
+            if mix is None or gap_s > GAP_S or not mix.accepts(frame):
+                if mix is not None:
+                    yield self._counted(mix.take(last=True))
                 if gap_s > GAP_S:
-                    expected_s += gap_s
-                    _check_length(expected_s)
+                    _check_length(expected_s := expected_s + gap_s)
                     while (missing := round(expected_s * SAMPLE_RATE) - self._position) > 0:
                         yield self._counted(np.zeros(min(missing, BLOCK_SAMPLES), np.float32))
-                run = _Run(frame)
-            expected_s += frame.samples / frame.sample_rate
-            if run.add(frame) >= MIX_S:
+                mix = Downmix(frame)
+            queued_s, length_s = mix.add(frame), frame.samples / frame.sample_rate
+            expected_s += length_s
+            self._decoded_s += length_s
+            if queued_s >= MIX_S:
                 _check_length(expected_s)
-                yield self._counted(run.take())
-        if run is not None:
-            yield self._counted(run.take(last=True))
+                yield self._counted(mix.take())
+        if mix is not None:
+            yield self._counted(mix.take(last=True))
 
     def _counted(self, piece: Samples) -> Samples:
         self._position += len(piece)
@@ -145,76 +156,31 @@ class Decoder:
             return
         if stream.codec_context is None:
             raise AudioError("the sound track's codec is not known")
-        failures, end_s = 0, 0.0
+        failures = good_bytes = 0
         while failures < 100:
             try:
                 for packet in self._container.demux(stream):
                     failures = 0
                     try:
-                        frames = packet.decode()
+                        frames = stream.decode(packet)
                     except av.FFmpegError:
-                        self._note_damage(end_s)
+                        self._lose(packet, good_bytes)
                         continue
-                    for frame in frames:
-                        if isinstance(frame, av.AudioFrame) and frame.samples:
-                            end_s += frame.samples / frame.sample_rate
-                            yield frame
+                    good_bytes += packet.size
+                    yield from frames
                 return
             except av.FFmpegError:
                 failures += 1
-                if failures == 1:
-                    self._note_damage(end_s)
+                self._damaged = True
 
-    def _note_damage(self, at_s: float) -> None:
-        if not self._bad_packets:
-            self._first_damage_s = at_s
-        self._bad_packets += 1
-
-
-class _Run:
-    """Consecutive frames of one rate, layout and sample format, on their way to mono 16 kHz."""
-
-    def __init__(self, frame: av.AudioFrame) -> None:
-        if frame.layout.nb_channels > MAX_CHANNELS:
-            raise AudioError(f"{frame.layout.nb_channels} channels; the limit is {MAX_CHANNELS}")
-        if not MIN_RATE <= frame.sample_rate <= MAX_RATE:
-            raise AudioError(f"sample rate {frame.sample_rate} Hz; the limits are {MIN_RATE} and {MAX_RATE} Hz")
-        self._shape = self._shape_of(frame)
-        self._pending = av.AudioFifo()
-        self._resampler = av.AudioResampler("flt", frame.layout, SAMPLE_RATE)
-        self._signs = np.ones(frame.layout.nb_channels, np.float32)
-
-    @staticmethod
-    def _shape_of(frame: av.AudioFrame) -> tuple[int, int, str]:
-        return frame.sample_rate, frame.layout.nb_channels, frame.format.name
-
-    def accepts(self, frame: av.AudioFrame) -> bool:
-        return self._shape_of(frame) == self._shape
-
-    def add(self, frame: av.AudioFrame) -> float:
-        """Queue a frame; returns the seconds now queued."""
-        frame.pts = None
-        self._pending.write(frame)
-        return self._pending.samples / self._shape[0]
-
-    def take(self, last: bool = False) -> Samples:
-        queued = self._pending.read()
-        frames = self._resampler.resample(queued) if queued is not None else []
-        if last:
-            frames += self._resampler.resample(None)
-        interleaved = np.concatenate([np.zeros(0, np.float32), *(frame.to_ndarray().ravel() for frame in frames)])
-        channels = np.nan_to_num(interleaved, posinf=0, neginf=0).clip(-1e5, 1e5).reshape(-1, len(self._signs))
-        self._signs = channel_signs(channels, self._signs)
-        return channels @ self._signs / np.float32(len(self._signs))
-
-
-def channel_signs(channels: Samples, previous: Samples) -> Samples:
-    """The polarity at which each channel (samples × channels) adds to the loudest, and does not cancel it."""
-    covariance = channels.T @ channels
-    power = np.diag(covariance)
-    loudest = int(power.argmax())
-    related = np.abs(covariance[loudest]) > 0.3 * np.sqrt(power) * np.sqrt(power[loudest])
-    return np.where(related, np.sign(covariance[loudest]) * previous[loudest], previous).astype(np.float32)
+    def _lose(self, packet: "av.Packet[av.AudioStream]", good_bytes: int) -> None:
+        """MP3 and ADTS have no timestamps, so the time lost with a run of junk is judged by its size."""
+        if any(tag in bytes(packet) for tag in _TAGS):  # where two files were joined
+            return
+        self._damaged = True
+        if self._container.format.name in ("mp3", "aac") and good_bytes:
+            counted_s = float((packet.duration or 0) * (packet.time_base or 0))
+            self._junk_s += max(0.0, packet.size / good_bytes * self._decoded_s - counted_s)
 
 
 def rechunk(pieces: Iterable[Samples], size: int) -> Iterator[Samples]:

@@ -3,16 +3,24 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from zrstream.span import length_of
+
 Occurrences = NDArray[np.void]
 
 # `fit` is the cosine to the centre of the term's other members; `alone` marks a whole utterance, such as "uh-huh".
 OCCURRENCE = np.dtype([("span", "<i8"), ("term", "<i4"), ("fit", "<f2"), ("alone", "?")])
-SURE_FIT = 0.745
-SURE_PAIR_FIT = 0.785  # two members have only each other to vouch for them
+SURE = 0.738
+SURE_IN_PAIR = 0.79  # two members have only each other to vouch for them
+
+
+def confidence(occurrences: Occurrences) -> NDArray[np.float64]:
+    """The fit, allowing for length: a long span is less likely to fit by chance."""
+    adjusted: NDArray[np.float64] = occurrences["fit"] + 0.06 * np.log(length_of(occurrences["span"]) / 20)
+    return adjusted
 
 
 def sure(occurrences: Occurrences) -> Occurrences:
-    """Those that fit their term well. Topics count every occurrence; users are shown these."""
-    good = occurrences[occurrences["fit"] >= SURE_FIT]
-    good = good[(np.bincount(good["term"])[good["term"]] > 2) | (good["fit"] >= SURE_PAIR_FIT)]
+    """Those that fit their term well. Topics count every occurrence; exports list these."""
+    good = occurrences[confidence(occurrences) >= SURE]
+    good = good[(np.bincount(good["term"])[good["term"]] > 2) | (confidence(good) >= SURE_IN_PAIR)]
     return good[np.bincount(good["term"])[good["term"]] > 1]

@@ -14,7 +14,7 @@ Doubles = NDArray[np.float64]
 
 TEMPER = 0.9  # under 1, so that a passage's rarest words do not pin it to one topic
 PRIOR = 0.5  # each topic starts with this share of its words drawn from the whole archive
-TOLERANCE = 1e-3  # nats a word
+TOLERANCE = 5e-4  # nats a word
 MAX_ITERATIONS = 200
 
 

@@ -19,6 +19,7 @@ MIN_PAUSE_FRAMES = 7
 MIN_RUN_FRAMES = 13
 GATE_DB = 28.0  # under the loudest frame nearby: breath and room noise match each other all too well
 LEVEL = 0.1
+SILENCE = 1e-10
 
 
 @dataclass(frozen=True)
@@ -43,15 +44,15 @@ class Window:
         )
 
 
-def speech_windows(blocks: Iterable[Floats], detector: Callable[[Floats], Floats]) -> Iterator[Window]:
+def speech_windows(blocks: Iterable[Floats], judge: Callable[[Floats], Mask]) -> Iterator[Window]:
     """The speech in consecutive blocks of samples, cut at pauses where it can be."""
     held = Window(np.zeros((0, FRAME_SAMPLES), np.float32), np.zeros(0, np.int32), np.zeros(0, bool))
     first = 0
     for block in blocks:
         frames = block[: len(block) // FRAME_SAMPLES * FRAME_SAMPLES].reshape(-1, FRAME_SAMPLES)
-        if len(frames) >= MIN_RUN_FRAMES:
+        if len(frames):
             frames = frames - frames.mean()
-            speech = speech_mask(frames, detector)
+            speech = judge(frames)
             heard = ndimage.maximum_filter1d(speech, 2 * MARGIN_FRAMES + 1)
             held += Window(frames, np.arange(first, first + len(frames), dtype=np.int32), speech)[heard]
         first += len(frames)
@@ -63,28 +64,38 @@ def speech_windows(blocks: Iterable[Floats], detector: Callable[[Floats], Floats
         yield held
 
 
-def example_windows(samples: Floats) -> Iterator[Window]:
-    """A lone word is too short for the detector to judge, so here only the energy gate applies."""
-    return speech_windows([np.pad(samples, (0, MIN_RUN_FRAMES * FRAME_SAMPLES))], lambda heard: np.ones_like(heard))
-
-
-def speech_mask(frames: Floats, detector: Callable[[Floats], Floats]) -> Mask:
-    """Which frames (frames × FRAME_SAMPLES) the detector and an energy gate both take for speech."""
+def speech_mask(detector: Callable[[Floats], Floats], frames: Floats) -> Mask:
+    """Which frames (frames × FRAME_SAMPLES) the detector and the energy gate both take for speech."""
     power = _power(frames)
-    nearby = ndimage.maximum_filter1d(power, 2 * FRAME_RATE)
-    if nearby.max() < 1e-10:
+    if len(frames) < MIN_RUN_FRAMES or power.max() < SILENCE:
         return np.zeros(len(frames), bool)
     # The detector misses quiet recordings, so it hears each stretch at about one level.
     envelope = ndimage.uniform_filter1d(ndimage.maximum_filter1d(power, 8 * FRAME_RATE), 4 * FRAME_RATE)
-    gain = LEVEL / np.sqrt(np.maximum(envelope, max(1e-10, 1e-4 * envelope.max())))
+    gain = LEVEL / np.sqrt(np.maximum(envelope, max(SILENCE, 1e-4 * envelope.max())))
     chunks = detector((frames * gain[:, None]).ravel())
     probability = chunks[(np.arange(len(frames)) * FRAME_SAMPLES + FRAME_SAMPLES // 2) // CHUNK_SAMPLES]
     voiced = ndimage.binary_propagation(probability > 0.5, mask=probability > 0.3)
     voiced = ndimage.maximum_filter1d(voiced, 5, origin=-2)  # the detector is late at onsets
-    mask = voiced & (power > nearby * 10 ** (-GATE_DB / 10))
-    mask = ndimage.minimum_filter1d(ndimage.maximum_filter1d(mask, MIN_PAUSE_FRAMES), MIN_PAUSE_FRAMES)
+    mask = _bridged(voiced & _gate(power))
     long_enough: Mask = ndimage.maximum_filter1d(ndimage.minimum_filter1d(mask, MIN_RUN_FRAMES), MIN_RUN_FRAMES)
     return long_enough
+
+
+def sound_mask(frames: Floats) -> Mask:
+    """The energy gate alone, for a word that is too short for the detector to judge."""
+    return _bridged(_gate(_power(frames)))
+
+
+def _gate(power: Floats) -> Mask:
+    loud: Mask = power > np.maximum(
+        ndimage.maximum_filter1d(power, 2 * FRAME_RATE) * 10 ** (-GATE_DB / 10), SILENCE / 1e3
+    )
+    return loud
+
+
+def _bridged(mask: Mask) -> Mask:
+    closed: Mask = ndimage.minimum_filter1d(ndimage.maximum_filter1d(mask, MIN_PAUSE_FRAMES), MIN_PAUSE_FRAMES)
+    return closed
 
 
 def _power(frames: Floats) -> Floats:

@@ -15,16 +15,15 @@ from zrstream.span import end_of, length_of, passage_of, start_of
 
 CLIPS = 10
 SHORTLIST = 150
-EXPONENT = 0.5  # the paper's lambda
-SAME_WORD = 0.65  # two clips that hold a stretch this alike say the same word
+SAME_WORD = 0.7  # two clips that hold a stretch this alike say the same word
 SAME_WORD_FRAMES = 12
 PAUSE_FRAMES, PAD_FRAMES = 8, 3
 
 
-def wpmi(joint: Doubles, exponent: float = EXPONENT) -> Doubles:
-    """Pr(x, z) ** exponent × log(Pr(x, z) / Pr(x) Pr(z)), for a table of words × topics."""
+def wpmi(joint: Doubles) -> Doubles:
+    """Pr(x, z) × log(Pr(x, z) / Pr(x) Pr(z)), for a table of words × topics: the paper's λ is 1."""
     joint = joint / joint.sum() + 1e-15
-    merit: Doubles = joint**exponent * np.log(joint / joint.sum(axis=0) / joint.sum(axis=1, keepdims=True))
+    merit: Doubles = joint * np.log(joint / joint.sum(axis=0) / joint.sum(axis=1, keepdims=True))
     return merit
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zrstream.bag import Bags, Sparse, count, weigh
-from zrstream.groups import Ints
+from zrstream.groups import Ints, sum_by_group
 from zrstream.interval import locate
 from zrstream.lineage import Lineage, fill_ids, trace
 from zrstream.link import MIN_STRENGTH, Links, once_each, strength_of
@@ -53,6 +53,8 @@ def fit_topics(
         columns = np.argsort(previous.ids)[np.searchsorted(np.sort(previous.ids), lineage.ids)]
         stayed = usable[old_ids == lineage.ids[seeds]]
         start[stayed] = previous.mixtures[stayed][:, columns] + 1e-4
+        moved = old_ids != lineage.ids[seeds]  # these start as the usual member of their topic
+        start[usable[moved]] = sum_by_group(seeds[~moved], start[stayed], size)[seeds[moved]]
         start /= start.sum(axis=1, keepdims=True)
         words = np.zeros((len(kept), size))
         _, here, there = np.intersect1d(common.terms, previous.terms, assume_unique=True, return_indices=True)

@@ -1,0 +1,68 @@
+import csv
+import shutil
+
+import pytest
+from hypothesis import settings
+from making import EXAMPLES
+from running import run
+
+from zrstream.index import Archive
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def own_settings(tmp_path_factory):
+    """The machine's own settings and store must not be touched."""
+    (empty := tmp_path_factory.mktemp("settings") / "empty.toml").touch()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ZRSTREAM_CONFIG", str(empty))
+        patch.delenv("ZRSTREAM_STORE", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def subjects():
+    with open(EXAMPLES / "labels.csv", encoding="utf-8") as labels:
+        return {row["file"]: row["label"] for row in csv.DictReader(labels)}
+
+
+@pytest.fixture(scope="session")
+def indexed(tmp_path_factory, own_settings):
+    """The store of the examples. Tests that change it use `store`."""
+    path = tmp_path_factory.mktemp("indexed") / "store"
+    run("index", EXAMPLES, "--store", path)
+    return path
+
+
+@pytest.fixture
+def inbox(tmp_path):
+    (tmp_path / "inbox").mkdir()
+    return tmp_path / "inbox"
+
+
+@pytest.fixture
+def store(indexed, inbox, tmp_path):
+    """A copy of that store, for a copy of the examples in `inbox`."""
+    shutil.copytree(indexed, tmp_path / "store")
+    for path in sorted(EXAMPLES.glob("*.opus")):
+        shutil.copy(path, inbox)
+    with Archive(tmp_path / "store", inbox) as archive:
+        for path in sorted(inbox.iterdir()):
+            archive.add(path)
+    return tmp_path / "store"
+
+
+@pytest.fixture
+def archive(store, inbox):
+    with Archive(store, inbox) as opened:
+        yield opened
+        assert opened.check() == []
+
+
+@pytest.fixture
+def empty(inbox, tmp_path):
+    with Archive(tmp_path / "store", inbox) as opened:
+        yield opened
+        assert opened.check() == []
