@@ -5,6 +5,7 @@ import random
 import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from common import export, measure, show
@@ -12,6 +13,7 @@ from common import export, measure, show
 from zrstream.clip import encode, read_spans
 from zrstream.errors import UsageError
 from zrstream.index import Archive
+from zrstream.index.search import Hit
 
 
 def main() -> None:
@@ -36,25 +38,35 @@ def main() -> None:
         except UsageError:  # the alignment points at silence
             return []
 
+    def at_source(hit: Hit) -> bool:
+        return hit.file == files[name] and hit.start < end and start < hit.end
+
     def precision(hits: list, word: str) -> float:
-        """A hit holds the word if it covers half of it."""
+        """A hit holds the word if they share half of the shorter of the two."""
         covers = (
-            any(min(hit.end, b) - max(hit.start, a) >= (b - a) / 2 for a, b in places[Path(hit.file).stem, word])
+            any(
+                min(hit.end, b) - max(hit.start, a) >= min(b - a, hit.end - hit.start) / 2
+                for a, b in places[Path(hit.file).stem, word]
+            )
             for hit in hits[:5]
         )
         return sum(covers) / 5
 
-    spans, clips, found = [], [], []
+    spans, clips, strangers, found, wrong = [], [], [], [], []
     with Archive(arguments.store) as archive, tempfile.TemporaryDirectory() as scratch:
         clip = Path(scratch, "clip.wav")
         for name, start, end, word in queries:
             spans.append(precision(search(files[name], start, end), word))
             clip.write_bytes(encode(read_spans(archive.folder / files[name], [(start, end)])[0], ".wav"))
             hits = search(clip)
-            others = [hit for hit in hits if not (hit.file == files[name] and hit.start < end and start < hit.end)]
+            others = [hit for hit in hits if not at_source(hit)]
             clips.append(precision(others, word))
             found.append(len(others) < len(hits))
-        show("first five", {"span": np.mean(spans), "clip": np.mean(clips), "clip_finds_its_source": np.mean(found)})
+            wrong.append(bool(others) and others[0].score == 1)
+            with patch("zrstream.index.example._origin", return_value=None):  # as if it were a new recording
+                strangers.append(precision([hit for hit in search(clip) if not at_source(hit)], word))
+        show("first five", {"span": np.mean(spans), "clip": np.mean(clips), "unheard_clip": np.mean(strangers)})
+        show("a clip's source", {"found": np.mean(found), "mistaken": np.mean(wrong)})
         commands = {"span": (files[name], "--start", start, "--end", end), "clip": (clip,)}
         show(
             "whole command, s",

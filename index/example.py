@@ -1,40 +1,48 @@
 """What to search for: a span of a stored recording, or of any other file."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
+from zrstream.dtw import align
 from zrstream.errors import AudioError, UsageError
-from zrstream.frames import Frames
+from zrstream.frames import Frames, as_floats
 from zrstream.index import catalogue
 from zrstream.index.model import ModelSource
 from zrstream.index.reading import digest_of, loaded
 from zrstream.index.records import Recording, shown
-from zrstream.index.search import MAX_QUERY_S, MIN_FRAMES, Query, stored_query
+from zrstream.index.search import MAX_QUERY_S, MIN_FRAMES, Hit, Query, stored_query
 from zrstream.index.store import Store, View
+from zrstream.timebase import FRAME_RATE, FRAME_SAMPLES, SAMPLE_RATE
 
 CONTEXT_S = 4.0
+PROBE_FRAMES, PROBE_PLACES = 50, 8
+SAME_SIGNAL = 1.0  # the least sum of the fingerprints' agreement and the frames' similarity
 
 
 def example(store: Store, model: ModelSource, audio: str, start_s: float, end_s: float) -> Query:
     """Stored frames if the store has this audio; else the span is decoded and encoded."""
     path = Path(audio)
     with store.read() as view:
-        if not path.exists():
-            file = catalogue.find_file(view, audio)
-            if file.state == "forgotten":
-                raise UsageError(f"{shown(audio)} is forgotten")
-            path, digest = Path(view.header.folder, file.name), file.digest
-        else:
+        if path.exists():
             digest = _known_digest(view, path)
+        elif (file := catalogue.find_file(view, audio)).state == "forgotten":
+            raise UsageError(f"{shown(audio)} is forgotten")
+        else:
+            path, digest = Path(view.header.folder, file.name), file.digest
     try:
         digest = digest or digest_of(path)
         with store.read() as view:
             if recording := _source(view, digest):
-                _check_length(min(end_s, recording.seconds) - start_s)
-                stored = stored_query(view, recording, start_s, min(end_s, recording.seconds))
+                _check_length((end_s := min(end_s, recording.seconds)) - start_s)
+                stored = stored_query(view, recording, start_s, end_s)
                 if len(stored.frames) >= MIN_FRAMES or not path.exists():
                     return stored
-        return Query(_encoded(store, model, path, start_s, end_s), stored.own if recording else ())
+                return replace(_heard(store, model, path, start_s, end_s), own=stored.own, origin=None)
+        return _heard(store, model, path, start_s, end_s)
     except AudioError as error:
         raise AudioError(f"{shown(audio)}: {error}") from error
 
@@ -56,16 +64,40 @@ def _source(view: View, digest: str) -> Recording | None:
     return source if source.passages and catalogue.same_length(source, recording) else None
 
 
-def _encoded(store: Store, model: ModelSource, path: Path, start_s: float, end_s: float) -> Frames:
+def _heard(store: Store, model: ModelSource, path: Path, start_s: float, end_s: float) -> Query:
     from zrstream.clip import read_spans
-    from zrstream.timebase import SAMPLE_RATE
 
     model.check(store)
     before = min(start_s, CONTEXT_S)
     samples = read_spans(path, [(start_s - before, min(end_s, start_s + MAX_QUERY_S + 1) + CONTEXT_S)])[0]
-    length_s = min(end_s - start_s, len(samples) / SAMPLE_RATE - before)
-    _check_length(length_s)
-    return loaded(model).example(samples, before, before + length_s)
+    _check_length(length_s := min(end_s - start_s, len(samples) / SAMPLE_RATE - before))
+    frames = loaded(model).example(samples, before, before + length_s)
+    if len(frames) < MIN_FRAMES:
+        return Query(frames)
+    with store.read() as view:
+        span = samples[round(before * SAMPLE_RATE) :][: round(length_s * SAMPLE_RATE)]
+        return _origin(view, span, frames) or Query(frames)
+
+
+def _origin(view: View, samples: NDArray[np.float32], frames: Frames) -> Query | None:
+    """The stored place that a clip was cut from. Its frames were heard in context, and make the better query."""
+    from zrstream.fingerprint import best_place, fingerprint
+
+    # The probe is the loud part, clear of the clip's edges. A cut may have fallen within a frame.
+    loud = np.flatnonzero(np.abs(samples) >= 0.1 * np.abs(samples).max()) // FRAME_SAMPLES
+    onset, shifts = int(loud[0]) + 1, range(0, FRAME_SAMPLES, FRAME_SAMPLES // 2)
+    probes = [fingerprint(samples[shift:])[:-1][onset : loud[-1]][:PROBE_FRAMES] for shift in shifts]
+    places = [(*best_place(probe, marks), digest) for digest, marks in view.fingerprints.items() for probe in probes]
+    best, most = None, SAME_SIGNAL
+    for agreement, frame, digest in sorted(places, reverse=True)[:PROBE_PLACES]:
+        recording, start_s = view.recordings[digest], max(0, frame - onset) / FRAME_RATE
+        end_s = round(start_s + len(samples) / SAMPLE_RATE, 2)
+        stored = stored_query(view, recording, start_s, end_s)
+        if len(stored.frames) >= MIN_FRAMES:
+            shorter, longer = sorted((as_floats(frames), as_floats(stored.frames)), key=len)
+            if (total := agreement + align(shorter @ longer.T)[0]) > most:
+                best, most = replace(stored, origin=Hit(catalogue.name_of(recording), start_s, end_s, 1.0)), total
+    return best
 
 
 def _check_length(seconds: float) -> None:

@@ -23,7 +23,7 @@ MIN_FRAMES = 8
 MAX_QUERY_S = 30
 NEIGHBOURS, PROBES = 120, 48
 PLACES = 400
-FEEDBACK_HITS, FEEDBACK_ROUNDS, FEEDBACK_SCORE = 4, 2, 0.55
+FEEDBACK_HITS, FEEDBACK_ROUNDS, FEEDBACK_SCORE = 4, 2, 0.5
 MIN_SCORE = 0.45
 
 
@@ -39,6 +39,7 @@ class Hit:
 class Query:
     frames: Frames
     own: tuple[tuple[int, int, int], ...] = ()  # where it is in the store: passage, start, end
+    origin: Hit | None = None  # that place as the first hit, for a clip that was cut from it
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,8 @@ def search(view: View, index: PatchIndex, query: Query, limit: int) -> list[Hit]
         if best:
             blend = as_floats(query.frames) + as_floats(np.stack(best)).sum(axis=0) / FEEDBACK_HITS
             fits = _fits(view, index, quantise(blend), query, limit)
-    hits = []
-    for fit in fits[:limit]:
+    hits = [query.origin] if query.origin else []
+    for fit in fits[: limit - len(hits)]:
         first, last = view.speech[fit.passage]["time"][fit.path[[0, -1]]].tolist()
         hits.append(
             Hit(passage_name(view, fit.passage), first / FRAME_RATE, (last + 1) / FRAME_RATE, round(fit.score, 4))

@@ -10,7 +10,6 @@ from contextlib import ExitStack, closing, suppress
 from zrstream.errors import DiskFullError, UsageError
 from zrstream.index import Archive
 from zrstream.index.disk import replacing
-from zrstream.index.erase import CACHE
 from zrstream.service.intake import Intake, describe
 from zrstream.service.metrics import prometheus
 from zrstream.service.notify import Notifier
@@ -91,8 +90,7 @@ def index(archive: Archive, settings: Settings, report: Report) -> bool:
                 found = intake.scan()
             else:
                 loop.wait(0.1)
-        if done or not (archive.store.path / CACHE).exists():
-            intake.ingester.checkpoint()
+        intake.ingester.checkpoint()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, signal.default_int_handler)
     if is_stale(archive.store, settings):

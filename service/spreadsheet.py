@@ -46,11 +46,13 @@ def read_csv(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str, s
         for n, (_, cells) in enumerate(rows):
             if set(required) <= set(names := [cell.lower() for cell in cells]):
                 body = [(line, row) for line, row in rows[n + 1 :] if any(row) and row != cells]
-                return [(line, _record(f"{path}, line {line}", names, row)) for line, row in body]
+                return [(line, _record(f"{path}, line {line}", names, row, required)) for line, row in body]
     raise UsageError(f"{path} has no header line with the columns {', '.join(required)}")
 
 
-def _record(where: str, names: list[str], row: list[str]) -> dict[str, str]:
+def _record(where: str, names: list[str], row: list[str], required: Sequence[str]) -> dict[str, str]:
+    if any("\n" in cell for cell, name in zip(row, names, strict=False) if name in required):
+        raise UsageError(f"{where} ends a cell that runs over several lines: is a closing quote missing?")
     if any(row[len(names) :]):
         raise UsageError(f"{where} has more cells than the header: put quotes around text that holds the separator")
     return dict.fromkeys(names, "") | dict(zip(names, row, strict=False))

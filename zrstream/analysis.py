@@ -15,7 +15,7 @@ from zrstream.fingerprint import Fingerprint, fingerprint
 from zrstream.frames import DIMENSIONS, Frames, quantise
 from zrstream.passage import Analysis, Passage, join_passages
 from zrstream.silero import Silero
-from zrstream.speech import Window, sound_mask, speech_mask, speech_windows
+from zrstream.speech import Window, in_silence, sound_mask, speech_mask, speech_windows
 from zrstream.timebase import FRAME_RATE
 
 MEAN_WINDOWS = 4  # the speaker's and the room's mean is taken over this many windows
@@ -47,11 +47,12 @@ class Analyser:
 
     def example(self, samples: NDArray[np.float32], start_s: float, end_s: float) -> Frames:
         """The frames of a span that a user vouches for as speech."""
-        frames = [np.zeros((0, DIMENSIONS), np.int8)]
-        for piece, _ in self.encode(speech_windows([samples], sound_mask)):
-            frames.append(
-                piece.frames[(piece.times >= round(start_s * FRAME_RATE)) & (piece.times < round(end_s * FRAME_RATE))]
-            )
+        frames, span = (
+            [np.zeros((0, DIMENSIONS), np.int8)],
+            range(round(start_s * FRAME_RATE), round(end_s * FRAME_RATE)),
+        )
+        for piece, _ in self.encode(map(in_silence, speech_windows([samples], sound_mask))):
+            frames.append(piece.frames[np.isin(piece.times, span)])
         return np.concatenate(frames)
 
     def encode(self, windows: Iterable[Window]) -> Iterator[tuple[Passage, Fingerprint]]:

@@ -42,6 +42,20 @@ def is_copy(part: Fingerprint, whole: Fingerprint) -> bool:
     return bool(agreement.mean() >= MIN_AGREEMENT and new <= min(MAX_NEW_SHARE * len(times), MAX_NEW_FRAMES))
 
 
+def best_place(part: Fingerprint, whole: Fingerprint) -> tuple[float, int]:
+    """The highest agreement of a second or so of marks with any stretch of `whole`, and where that starts.
+
+    A short part agrees well somewhere by chance, so it is drawn towards 0.
+    """
+    places = len(whole) - len(part) + 1
+    if places < 1 or len(part) < 6:
+        return 0.0, 0
+    differences = np.zeros(places, np.uint16)
+    for n, mark in enumerate(part):
+        differences += np.bitwise_count(whole[n : n + places] ^ mark)
+    return 1 - (float(differences.min()) + 8) / (4 * len(part) + 8), int(differences.argmin())
+
+
 def _best_offset(part: Fingerprint, whole: Fingerprint) -> int:
     size = scipy.fft.next_fast_len(len(part) + len(whole), real=True)
 

@@ -64,6 +64,15 @@ def speech_windows(blocks: Iterable[Floats], judge: Callable[[Floats], Mask]) ->
         yield held
 
 
+def in_silence(window: Window) -> Window:
+    """A short window with silence around it. The encoder was trained on such, and mishears a bare word."""
+    room = WINDOW_FRAMES // 2 - len(window)
+    if room <= 0:
+        return window
+    pads = (room // 8, room - room // 8)
+    return Window(np.pad(window.samples, (pads, (0, 0))), np.pad(window.times, pads), np.pad(window.speech, pads))
+
+
 def speech_mask(detector: Callable[[Floats], Floats], frames: Floats) -> Mask:
     """Which frames (frames × FRAME_SAMPLES) the detector and the energy gate both take for speech."""
     power = _power(frames)

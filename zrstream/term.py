@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+# FAISS and Infomap register SWIG iterators under one name. The later wins, and Infomap crashes with FAISS's.
+import faiss  # noqa: F401
 import infomap
 import numba
 import numpy as np

@@ -101,7 +101,7 @@ def test_a_full_disk_pauses_ingest_and_leaves_queries_working(inbox, tmp_path):
         resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, ((store / "data.mdb").stat().st_size, -1))
         drop(inbox, *range(3, 9))
         until(lambda: ask("status", store)["paused"])
-        assert table("links", store) and counts(store)["queued"]
+        assert table("links", store) and counts(store)["indexed"] < 8
         resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (-1, -1))
         until(lambda: settled(store, 8))
         assert not ask("status", store)["paused"]
