@@ -10,8 +10,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import psutil
 
+from zrstream.audio import Decoder, Samples
 from zrstream.metrics import agreement
 
 COMMAND = str(Path(sys.executable).with_name("zrstream"))
@@ -67,6 +69,11 @@ def true_topics(corpus: Path) -> dict[str, str]:
 def score_topics(truth: dict[str, str], topics: dict[str, str]) -> dict[str, float]:
     """Recordings with no topic share an extra one."""
     return agreement(list(truth.values()), [topics.get(name) for name in truth])
+
+
+def samples_of(path: Path) -> Samples:
+    with open(path, "rb") as file, Decoder(file) as decoder:
+        return np.concatenate(list(decoder.blocks()))
 
 
 def show(title: str, figures: dict[str, float]) -> None:

@@ -9,20 +9,14 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from common import export, main_topics, measure, output, score_topics, show, true_topics
+from common import export, main_topics, measure, output, samples_of, score_topics, show, true_topics
 
-from zrstream.audio import Decoder, Samples
 from zrstream.clip import encode
 from zrstream.index import Archive
 from zrstream.metrics import agreement
 from zrstream.timebase import SAMPLE_RATE
 
 IDENT = Path(__file__).parents[1] / "examples" / "tape01.opus"
-
-
-def samples_of(path: Path) -> Samples:
-    with open(path, "rb") as file, Decoder(file) as decoder:
-        return np.concatenate(list(decoder.blocks()))
 
 
 def iterations(store: Path) -> int:

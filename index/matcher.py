@@ -19,7 +19,7 @@ from zrstream.passage import Passage, voice_gap
 from zrstream.patch import PATCH_DIMENSIONS, PATCH_FRAMES, learn_basis
 from zrstream.posteriorgram import Posteriorgram, Units, learn_units, posteriorgram
 from zrstream.replay import find_replays, is_replayed
-from zrstream.span import length_of, pack, passage_of
+from zrstream.span import Spans, length_of, pack, passage_of
 from zrstream.timebase import FRAME_RATE
 
 NEIGHBOURS = 19  # of which about three are the patch itself and those beside it
@@ -79,10 +79,7 @@ class Matcher:
 
     def link(self, view: View, passage: int, rows: Posteriorgram) -> None:
         """Match a stored passage against itself and all before it, and add its links and replays."""
-        centres, candidates = self.index.search(*self.index.add(passage, rows), NEIGHBOURS)
-        latest = (centres - PATCH_FRAMES).clip(0)
-        earlier = candidates < pack(passage, latest, latest)
-        matches = verify(passage, rows, centres[earlier], candidates[earlier], view.speech.peek)
+        matches = verify(passage, rows, *earlier_candidates(self.index, passage, rows), view.speech.peek)
         if len(replays := find_replays(rows, matches, view.speech.peek)):
             view.replays[passage] = replays
         _add_links(view, passage, matches[~is_replayed(matches, replays)])
@@ -100,6 +97,14 @@ class Matcher:
         covered = np.bincount(which, length_of(matches["a"]))
         best = np.argsort(-covered, kind="stable")[:4]
         return [int(others[n]) for n in best if covered[n] >= 0.25 * len(rows)]
+
+
+def earlier_candidates(index: PatchIndex, passage: int, rows: Posteriorgram) -> tuple[NDArray[np.int64], Spans]:
+    """Add a passage to the index, and return its patches' neighbours in the speech that came before each."""
+    centres, candidates = index.search(*index.add(passage, rows), NEIGHBOURS)
+    latest = (centres - PATCH_FRAMES).clip(0)
+    earlier = candidates < pack(passage, latest, latest)
+    return centres[earlier], candidates[earlier]
 
 
 def _set_quantiser(view: View, quantiser: NDArray[np.uint8], frames: int) -> None:
