@@ -5,14 +5,14 @@ Methods import the slow libraries only when they need them, so that `topics` and
 
 import math
 import os
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing, suppress
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
-from zrstream.errors import AudioError, UsageError
-from zrstream.index import catalogue, erase, labels, queries
+from zrstream.errors import AudioError, StoreBusyError, UsageError
+from zrstream.index import catalogue, labels, queries
 from zrstream.index.disk import WriterLock, make_private_folder
 from zrstream.index.model import ModelSource
 from zrstream.index.queries import Term, Topic
@@ -161,7 +161,11 @@ class Archive:
         with self.store.write() as view:
             for name in names:
                 withdraw(view, catalogue.find_file(view, os.fspath(name)))
-        erase.drop_cache(self.store.path)
+        # The FAISS file holds codes of the speech too. If there is a writer, that rewrites it.
+        with suppress(StoreBusyError), closing(WriterLock(self.store.path)), self.store.read() as view:
+            if view.header.generation:
+                self._patches.sync(view)
+                self._patches.save()
 
     def unforget(self, *names: StrPath) -> None:
         from zrstream.index.withdrawal import lift
@@ -207,5 +211,4 @@ def _one_thread() -> AbstractContextManager[object]:
     """Sums in one order give the same results on every machine size."""
     from threadpoolctl import threadpool_limits
 
-    limits: AbstractContextManager[object] = threadpool_limits(1)
-    return limits
+    return threadpool_limits(1)

@@ -1,12 +1,8 @@
 """Taking recordings out: because their file was replaced, or because they are withdrawn."""
 
-from pathlib import Path
-
 from zrstream.index import catalogue, graph
 from zrstream.index.records import File, Recording
 from zrstream.index.store import View
-
-CACHE = "patches.faiss"
 
 
 def erase_speech(view: View, recording: Recording) -> None:
@@ -22,11 +18,6 @@ def erase_speech(view: View, recording: Recording) -> None:
     view.header.seconds -= recording.seconds
     view.header.erasures += 1
     view.header.revision += 1
-
-
-def drop_cache(folder: Path) -> None:
-    """The FAISS file holds codes of erased speech until it is rewritten."""
-    (folder / CACHE).unlink(missing_ok=True)
 
 
 def release(view: View, file: File) -> None:

@@ -41,8 +41,7 @@ def _mixture(view: View, terms: Ints, topics: int) -> NDArray[np.float64] | None
     if not len(rows):
         return None
     bag = weigh(count(np.zeros_like(columns), columns, (1, len(rows))), vocabulary["weight"][rows])
-    mixture: NDArray[np.float64] = fold_in(bag, words[rows].astype(np.float64))[0]
-    return mixture
+    return fold_in(bag, words[rows].astype(np.float64))[0]
 
 
 def terms_at(view: View, spans: Spans) -> Ints:

@@ -77,7 +77,8 @@ def terms(store: Store) -> Iterator[tuple[int, str, float, float, str]]:
         places = places_of(view, found["span"])
     for n in np.argsort(found["term"], kind="stable"):
         term = int(found["term"][n])
-        yield term, *places[n], names.get(term, "")
+        file, start, end = places[n]
+        yield term, file, start, end, names.get(term, "")
 
 
 def links(store: Store) -> Iterator[tuple[str, float, float, str, float, float, float]]:

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from zrstream.frames import DIMENSIONS
 from zrstream.index.disk import replacing
-from zrstream.index.erase import CACHE
 from zrstream.index.store import View
 from zrstream.patch import PATCH_DIMENSIONS, SLICES, STEP_FRAMES, patch_centres, patches
 from zrstream.posteriorgram import Posteriorgram
@@ -22,6 +21,7 @@ from zrstream.span import Spans, pack
 log = logging.getLogger(__name__)
 Floats = NDArray[np.float32]
 
+CACHE = "patches.faiss"
 FLAT_FRAMES = 10_000  # with less speech than this the index is exact
 GROWTH = 3  # the quantiser is retrained each time the speech has grown by this factor
 POINTS_PER_LIST = 39

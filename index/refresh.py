@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zrstream.bag import Bags, bags_of_terms, weigh
+from zrstream.bag import bags_of_terms, weigh
 from zrstream.frames import ROW
 from zrstream.groups import Ints, slices
 from zrstream.index import lexicon
@@ -24,6 +24,7 @@ from zrstream.posteriorgram import Posteriorgram
 from zrstream.replay import muted
 from zrstream.span import end_of, passage_of, start_of
 from zrstream.summary import summarise, whole_words
+from zrstream.term import Fetch
 from zrstream.timebase import FRAME_RATE
 from zrstream.topics import LinkModels, Model, fit_topics, plsa_on_terms
 
@@ -112,15 +113,15 @@ def _fold_in_replays(
 ) -> None:
     """A passage that is all replay moves no topic, but it has one."""
     heard = heard[np.isin(heard["term"], topics.terms)]
-    heard = heard[~topics.mixtures.any(axis=1)[np.searchsorted(passages, passage_of(heard["span"]))]]
+    heard = heard[topics.mixtures.sum(axis=1)[np.searchsorted(passages, passage_of(heard["span"]))] == 0]
     if len(heard):
-        bags: Bags = bags_of_terms(heard, passages, sizes)
+        bags = bags_of_terms(heard, passages, sizes)
         rows, columns = np.flatnonzero(np.diff(bags.counts.indptr)), np.searchsorted(topics.terms, bags.terms)
         topics.mixtures[rows] = fold_in(weigh(bags.counts[rows], vocabulary["weight"][columns]), topics.words[columns])
 
 
 def _describe(
-    store: Store, topics: Topics, clips: list[Occurrences], infos: dict[int, PassageInfo], fetch: lexicon.Fetch
+    store: Store, topics: Topics, clips: list[Occurrences], infos: dict[int, PassageInfo], fetch: Fetch
 ) -> list[dict[str, Any]]:
     passages, details = np.array(list(infos)), list(infos.values())
     sizes = np.array([info.frames for info in details])
@@ -153,6 +154,6 @@ def _one_voice(voices: list[NDArray[np.float32] | None]) -> str:
     return "one voice" if same else ""
 
 
-def _clip(span: int, term: int, fetch: lexicon.Fetch) -> dict[str, int]:
+def _clip(span: int, term: int, fetch: Fetch) -> dict[str, int]:
     start, end = whole_words(fetch(passage_of(span))["time"], start_of(span), end_of(span))
     return {"passage": passage_of(span), "term": term, "start": start, "end": end}

@@ -13,7 +13,7 @@ SUBSTANTIAL_FRAMES = 30 * FRAME_RATE
 
 def carries(marks: Fingerprint, withdrawn: Fingerprint) -> bool:
     """Whether a recording is a copy of part of a withdrawn one, or holds all of one that is more than a jingle."""
-    substantial = np.count_nonzero(withdrawn) >= min(SUBSTANTIAL_FRAMES, np.count_nonzero(marks) // 2)
+    substantial = int(np.count_nonzero(withdrawn)) >= min(SUBSTANTIAL_FRAMES, int(np.count_nonzero(marks)) // 2)
     return is_copy(marks, withdrawn) or (substantial and is_copy(withdrawn, marks))
 
 
@@ -29,7 +29,7 @@ def affected(view: View, file: File) -> list[Recording]:
     recording = view.recordings[file.digest]
     if recording.original:
         recording = view.recordings[recording.original]
-    own, related = set(recording.passages), set()
+    own, related = set(recording.passages), set[int]()
     for passage, replays in view.replays.items():
         sources = set(replays["source"].tolist())
         related |= sources if passage in own else {passage} if sources & own else set()

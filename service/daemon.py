@@ -37,9 +37,9 @@ class Loop:
         self.notifier, self.pace = Notifier(), Pace(archive.store)
         self._alarm: queue.SimpleQueue[None] = queue.SimpleQueue()  # safe to use in a signal handler
         self._stopping, self._metrics_due, self._metrics_failed = False, 0.0, False
-        archive.lock.note()
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._stop)
+        archive.lock.note()
 
     def _stop(self, *_: object) -> None:
         self._stopping = True

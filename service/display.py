@@ -65,7 +65,8 @@ def show_topic(topic: Topic, asked: int) -> None:
         print(f"Topic {asked} is now part of topic {topic.id}.")
     basis = f"; it rests on {topic.rests_on}" if topic.rests_on else ""
     print(
-        f"Topic {_named(topic.id, topic.label)}: {topic.share:.0%} of the speech, in {topic.recordings} recording(s){basis}"
+        f"Topic {_named(topic.id, topic.label)}: {topic.share:.0%} of the speech, "
+        f"in {topic.recordings} recording(s){basis}"
     )
     print("Main recordings:", ", ".join(topic.files), end="\n\n")
     rows = [(_named(clip.term, clip.label), clip.file, clock(clip.start), clock(clip.end)) for clip in topic.clips]

@@ -120,7 +120,7 @@ class Intake:
         self._load_queue()
         if not self._waiting:
             return
-        room, now, ready = AHEAD * self.pool.size - len(self._reading), time.monotonic(), []
+        room, now, ready = AHEAD * self.pool.size - len(self._reading), time.monotonic(), list[str]()
         load = sum(self._known.get(name, [0])[0] for name in self._reading)
         for name, settled_at in self._waiting.items():
             busy = len(self._reading) + len(ready) > self.pool.size

@@ -50,7 +50,7 @@ class Refresher:
             due = now >= self._not_before and (drained or now >= self._ended + settings.refresh_s)
             if due and is_stale(self._store, settings):
                 arguments = (self._store.path, settings.topics, settings.topic_model)
-                self._running = self._thread.submit(self._worker.call, _draft, *arguments, hang_s=HANG_S)
+                self._running = self._thread.submit(lambda: self._worker.call(_draft, *arguments, hang_s=HANG_S))
                 self._running.add_done_callback(lambda _: self._wake())
                 self._started = now
             return False

@@ -26,11 +26,11 @@ SKIPPED_NAMES = {
 }
 SKIPPED_NAMES |= {"readme", "license", "licence", "md5sums", "sha1sums", "sha256sums", "icon\r"}
 _UNFINISHED = "part partial filepart crdownload download tmp temp swp bak lock !sync !qb"
-_SIDECARS = """eaf pfsx pfs etf textgrid trs cha exb flextext lift imdi cmdi session person meta sprj srt vtt ass sub lab
-    md5 sha sha1 sha256 sha512 sfv ffp par2 xml xmp json toml yaml yml ini cfg db sqlite mdb faiss prom log nfo cue m3u
-    m3u8 pls xspf wpl pk pkf sfk peak reapeaks gpk mrk asd aup aup3 rpp sesx lnk url"""
-_DOCUMENTS = """txt text md rst csv tsv rtf pdf doc docx odt xls xlsx ods ppt pptx odp htm html css js py sh jpg jpeg
-    png gif tif tiff bmp webp heic svg psd dng cr2 nef thm zip gz tgz bz2 xz tar 7z rar"""
+_SIDECARS = """eaf pfsx pfs etf textgrid trs cha exb flextext lift imdi cmdi session person meta sprj srt vtt ass sub
+    lab md5 sha sha1 sha256 sha512 sfv ffp par2 xml xmp json toml yaml yml ini cfg db sqlite mdb faiss prom log nfo cue
+    m3u m3u8 pls xspf wpl pk pkf sfk peak reapeaks gpk mrk asd aup aup3 rpp sesx lnk url"""
+_DOCUMENTS = """txt text md rst csv tsv rtf pdf doc docx odt xls xlsx ods ppt pptx odp htm html css js py pyc sh jpg
+    jpeg png gif tif tiff bmp webp heic svg psd dng cr2 nef thm zip gz tgz bz2 xz tar 7z rar"""
 SKIPPED_ENDINGS = frozenset(f"{_UNFINISHED} {_SIDECARS} {_DOCUMENTS}".split())
 
 

@@ -3,15 +3,17 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from zrstream.errors import UsageError
 
 Row = Sequence[str | int | float]
 
 MAX_BYTES = 50_000_000
+HEADER_LINES = 50
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 
 
@@ -38,24 +40,29 @@ def read_csv(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str, s
     except UnicodeDecodeError as error:
         raise UsageError(f'{path} is not UTF-8 text: save it as "CSV UTF-8"') from error
     for delimiter in ",;\t":
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-        try:
-            rows = [(reader.line_num, [_plain(cell) for cell in row]) for row in reader]
-        except csv.Error as error:
-            raise UsageError(f"{path}, line {reader.line_num}: {error}") from error
-        for n, (_, cells) in enumerate(rows):
-            if set(required) <= set(names := [cell.lower() for cell in cells]):
-                body = [(line, row) for line, row in rows[n + 1 :] if any(row) and row != cells]
-                return [(line, _record(f"{path}, line {line}", names, row, required)) for line, row in body]
+        lines = io.StringIO(text, newline="")
+        for number, line in enumerate(islice(lines, HEADER_LINES), 1):
+            names = [cell.strip().strip('"').lower() for cell in line.split(delimiter)]
+            if set(required) <= set(names):
+                return list(
+                    _records(
+                        path, number, names, csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+                    )
+                )
     raise UsageError(f"{path} has no header line with the columns {', '.join(required)}")
 
 
-def _record(where: str, names: list[str], row: list[str], required: Sequence[str]) -> dict[str, str]:
-    if any("\n" in cell for cell, name in zip(row, names, strict=False) if name in required):
-        raise UsageError(f"{where} ends a cell that runs over several lines: is a closing quote missing?")
-    if any(row[len(names) :]):
-        raise UsageError(f"{where} has more cells than the header: put quotes around text that holds the separator")
-    return dict.fromkeys(names, "") | dict(zip(names, row, strict=False))
+def _records(path: Path, header_line: int, names: list[str], reader: Any) -> Iterator[tuple[int, dict[str, str]]]:
+    line = header_line + 1
+    try:
+        for row in ([_plain(cell) for cell in row] for row in reader):
+            if any(row[len(names) :]):
+                raise csv.Error("more cells than the header has")
+            if any(row) and [cell.lower() for cell in row] != names:
+                yield line, dict.fromkeys(names, "") | dict(zip(names, row, strict=False))
+            line = header_line + reader.line_num + 1
+    except csv.Error as error:
+        raise UsageError(f"{path}, line {line}: {error}; check the quotes around its text") from error
 
 
 def _plain(cell: str) -> str:

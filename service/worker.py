@@ -43,7 +43,7 @@ class Worker:
         failure, result = reply
         if failure is not None:
             raise failure
-        return result  # type: ignore[no-any-return]
+        return result
 
     def _connect(self) -> Connection:
         with self._guard:

@@ -118,7 +118,7 @@ class Decoder:
     def _timeline(self) -> Iterator[Samples]:
         """Mono pieces end to end, with silence where the timestamps say that audio is missing."""
         origin_s = (self._container.start_time or 0) / av.time_base
-        resets = bool(self._container.format.flags & av.format.Flags.ts_discont.value)
+        resets = av.format.Flags.ts_discont in av.format.Flags(self._container.format.flags)
         expected_s = 0.0
         mix: Downmix | None = None
         for frame in self._frames():

@@ -1,6 +1,7 @@
 """Passages as weighted bags of terms, or of links."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse
@@ -10,7 +11,7 @@ from zrstream.groups import Ints
 from zrstream.occurrence import Occurrences
 from zrstream.span import length_of, passage_of, position_of
 
-Sparse = scipy.sparse.csr_array
+Sparse: TypeAlias = scipy.sparse.csr_array
 Floats = NDArray[np.float32]
 
 ALONE_WEIGHT = 0.03  # whole utterances are mostly "yeah" and "uh-huh", which each voice says its own way
@@ -67,7 +68,4 @@ def _depth(spans: Ints) -> Ints:
     """How many of the sorted spans lie over the middle of each: one spoken word may be in several terms."""
     starts, lengths = position_of(spans), length_of(spans)
     middles = starts + lengths // 2
-    depth: Ints = np.searchsorted(starts, middles, "right") - np.searchsorted(
-        np.sort(starts + lengths), middles, "right"
-    )
-    return depth
+    return np.searchsorted(starts, middles, "right") - np.searchsorted(np.sort(starts + lengths), middles, "right")

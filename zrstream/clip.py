@@ -52,8 +52,7 @@ def polish(samples: Samples) -> Samples:
     samples = samples - samples.mean()
     gain = min(LEVEL / (samples.std() + 1e-9), PEAK / (np.abs(samples).max() + 1e-9))
     from_edge = np.minimum(np.arange(len(samples)), np.arange(len(samples))[::-1]) / (FADE_S * SAMPLE_RATE)
-    polished: Samples = (samples * gain * np.sin(from_edge.clip(max=1) * np.pi / 2) ** 2).astype(np.float32)
-    return polished
+    return (samples * gain * np.sin(from_edge.clip(max=1) * np.pi / 2) ** 2).astype(np.float32)
 
 
 def encode(samples: Samples, suffix: str, bit_rate: int = 48_000) -> bytes:

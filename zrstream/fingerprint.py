@@ -61,8 +61,7 @@ def _best_offset(part: Fingerprint, whole: Fingerprint) -> int:
 
     def spectrum(marks: Fingerprint, bit: int) -> NDArray[np.complex64]:
         signs = np.where(marks >> bit & 1, np.float32(1), np.float32(-1)) * (marks > 0)
-        result: NDArray[np.complex64] = scipy.fft.rfft(signs, size)
-        return result
+        return scipy.fft.rfft(signs, size)
 
     cross = sum(spectrum(whole, bit) * spectrum(part, bit).conj() for bit in range(8))
     offset = int(scipy.fft.irfft(cross, size).argmax())

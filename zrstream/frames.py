@@ -13,8 +13,7 @@ ROW = np.dtype([("frame", "i1", DIMENSIONS), ("unit", "u1", KEPT), ("root", "u1"
 
 
 def unit_length(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-    scaled: NDArray[np.float32] = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + np.float32(1e-9))
-    return scaled
+    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + np.float32(1e-9))
 
 
 def quantise(vectors: NDArray[np.float32]) -> Frames:

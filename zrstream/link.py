@@ -18,10 +18,7 @@ SAME_VOICE_DISCOUNT = 0.135  # a voice matches itself better than it matches oth
 
 def strength(scores: NDArray[np.floating], voice_gaps: NDArray[np.floating]) -> NDArray[np.float32]:
     """Scores made comparable between pairs of voices."""
-    adjusted: NDArray[np.float32] = scores.astype(np.float32) - SAME_VOICE_DISCOUNT * (
-        1 - voice_gaps.astype(np.float32)
-    )
-    return adjusted
+    return scores.astype(np.float32) - SAME_VOICE_DISCOUNT * (1 - voice_gaps.astype(np.float32))
 
 
 def strength_of(links: Links) -> NDArray[np.float32]:
@@ -30,8 +27,7 @@ def strength_of(links: Links) -> NDArray[np.float32]:
 
 def sureness(links: Links) -> NDArray[np.float32]:
     """The score that users see. Of two equal matches, the one across voices owes less to the voice."""
-    sure: NDArray[np.float32] = links["score"].astype(np.float32) + CROSS_VOICE_BONUS * links["voice_gap"]
-    return sure
+    return links["score"].astype(np.float32) + CROSS_VOICE_BONUS * links["voice_gap"]
 
 
 def halves(regions: Spans, intervals: Spans, scores: NDArray[np.float32], voice_gaps: NDArray[np.float32]) -> Links:
@@ -48,8 +44,7 @@ def regions_of(links: Links) -> tuple[Spans, Spans]:
     """The matched regions at the near and the far end."""
 
     def shifted(spans: Spans, shift: NDArray[np.int8]) -> Spans:
-        moved: Spans = pack(passage_of(spans), start_of(spans) + shift[:, 0], end_of(spans) + shift[:, 1])
-        return moved
+        return pack(passage_of(spans), start_of(spans) + shift[:, 0], end_of(spans) + shift[:, 1])
 
     return shifted(links["interval"], links["shift"][:, :2]), shifted(links["other"], links["shift"][:, 2:])
 

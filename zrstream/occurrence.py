@@ -15,8 +15,7 @@ SURE_IN_PAIR = 0.79  # two members have only each other to vouch for them
 
 def confidence(occurrences: Occurrences) -> NDArray[np.float64]:
     """The fit, allowing for length: a long span is less likely to fit by chance."""
-    adjusted: NDArray[np.float64] = occurrences["fit"] + 0.06 * np.log(length_of(occurrences["span"]) / 20)
-    return adjusted
+    return occurrences["fit"] + 0.06 * np.log(length_of(occurrences["span"]) / 20)
 
 
 def sure(occurrences: Occurrences) -> Occurrences:

@@ -69,5 +69,4 @@ def voice_cuts(voices: NDArray[np.float32], sizes: NDArray[np.int64]) -> list[in
 
 def voice_gap(a: NDArray[np.float32], b: NDArray[np.float32]) -> NDArray[np.float32]:
     """From 0 for the same voice on the same channel, to 1 for plainly different voices."""
-    gap: NDArray[np.float32] = np.clip((np.linalg.norm(a - b, axis=-1) - 0.35) / 0.45, 0, 1)
-    return gap
+    return np.clip((np.linalg.norm(a - b, axis=-1) - 0.35) / 0.45, 0, 1)

@@ -35,8 +35,7 @@ def learn_basis(passages: Iterable[Posteriorgram]) -> Floats:
         sample = _slices(rows, patch_centres(rows["time"]))
         scatter += sample.T @ sample
     variances, axes = np.linalg.eigh(scatter / max(np.trace(scatter), 1) + 2e-4 * np.eye(len(scatter)))
-    basis: Floats = (axes * variances**-0.25)[:, -PATCH_DIMENSIONS:].astype(np.float32)
-    return basis
+    return (axes * variances**-0.25)[:, -PATCH_DIMENSIONS:].astype(np.float32)
 
 
 def _slices(rows: Posteriorgram, centres: NDArray[np.int64]) -> Floats:

@@ -61,8 +61,7 @@ def converge(steps: Iterator[Step]) -> Fit:
 
 def word_prior(bags: Sparse, topics: int) -> Doubles:
     """Pseudo-counts, words × 1."""
-    prior: Doubles = PRIOR / topics * bags.sum(axis=0, dtype=np.float64)[:, None] + 1e-12
-    return prior
+    return PRIOR / topics * bags.sum(axis=0, dtype=np.float64)[:, None] + 1e-12
 
 
 def first_words(bags: Sparse, mixtures: Doubles, prior: Doubles, known: Doubles | None) -> Doubles:
@@ -93,7 +92,7 @@ class Expectation:
         )
         self.log_likelihoods: Doubles = np.log(self._totals) / TEMPER
 
-    def maximise(self, counts: NDArray[np.floating], prior: Doubles) -> tuple[Doubles, Doubles]:
+    def maximise(self, counts: NDArray[np.number], prior: Doubles) -> tuple[Doubles, Doubles]:
         """The M-step, given the count at each pair (equations 6 and 7)."""
         ratios = Sparse((counts / self._totals, self._pairs.indices, self._pairs.indptr), self._pairs.shape)
         return (

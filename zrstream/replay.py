@@ -1,4 +1,4 @@
-"""Replays: the same signal heard again, as in a jingle or a copy. A word is said afresh each time, and never fits so."""
+"""Replays: the same signal heard again, as in a jingle or a copy. A word is said afresh, with its own timing."""
 
 from collections.abc import Callable
 

@@ -59,8 +59,7 @@ class Kernel:
 
     def rows(self, passages: Ints) -> Floats:
         cosines = (self._bags[passages] @ self._columns).toarray() * (passages[:, None] != self._anchors)
-        alike: Floats = (cosines / self._usual[passages, None] / self._usual[self._anchors]) ** np.float32(POWER)
-        return alike
+        return (cosines / self._usual[passages, None] / self._usual[self._anchors]) ** np.float32(POWER)
 
 
 def neighbour_graph(alike: Floats) -> Floats:
@@ -68,8 +67,7 @@ def neighbour_graph(alike: Floats) -> Floats:
     ranks = np.argsort(np.argsort(-alike, axis=1, kind="stable"), axis=1)
     reach = min(0.7 * np.sqrt(len(alike)), 15)
     ties = (alike - np.median(alike, axis=1, keepdims=True)).clip(0) * np.exp(-ranks / reach)
-    graph: Floats = (ties + ties.T + 1e-9).astype(np.float32)
-    return graph
+    return (ties + ties.T + 1e-9).astype(np.float32)
 
 
 def spectral_clusters(alike: Floats, graph: Floats, count: int | None, seed: int) -> Ints:
@@ -109,8 +107,7 @@ def reassign(alike: Floats, topics: Ints) -> Ints:
 def _mean_by_topic(alike: Floats, topics: Ints, left_out: NDArray[np.bool_] | int) -> Floats:
     members = (topics[:, None] == np.arange(topics.max() + 1)).astype(np.float32)
     sizes = members.sum(axis=0)
-    means: Floats = np.where(sizes > 0, alike @ members / np.maximum(sizes - left_out, 1), -1)
-    return means
+    return np.where(sizes > 0, alike @ members / np.maximum(sizes - left_out, 1), -1)
 
 
 def modularity(graph: Floats, topics: Ints) -> float:

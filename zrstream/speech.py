@@ -86,8 +86,7 @@ def speech_mask(detector: Callable[[Floats], Floats], frames: Floats) -> Mask:
     voiced = ndimage.binary_propagation(probability > 0.5, mask=probability > 0.3)
     voiced = ndimage.maximum_filter1d(voiced, 5, origin=-2)  # the detector is late at onsets
     mask = _bridged(voiced & _gate(power))
-    long_enough: Mask = ndimage.maximum_filter1d(ndimage.minimum_filter1d(mask, MIN_RUN_FRAMES), MIN_RUN_FRAMES)
-    return long_enough
+    return ndimage.maximum_filter1d(ndimage.minimum_filter1d(mask, MIN_RUN_FRAMES), MIN_RUN_FRAMES)
 
 
 def sound_mask(frames: Floats) -> Mask:
@@ -96,22 +95,17 @@ def sound_mask(frames: Floats) -> Mask:
 
 
 def _gate(power: Floats) -> Mask:
-    loud: Mask = power > np.maximum(
-        ndimage.maximum_filter1d(power, 2 * FRAME_RATE) * 10 ** (-GATE_DB / 10), SILENCE / 1e3
-    )
-    return loud
+    return power > np.maximum(ndimage.maximum_filter1d(power, 2 * FRAME_RATE) * 10 ** (-GATE_DB / 10), SILENCE / 1e3)
 
 
 def _bridged(mask: Mask) -> Mask:
-    closed: Mask = ndimage.minimum_filter1d(ndimage.maximum_filter1d(mask, MIN_PAUSE_FRAMES), MIN_PAUSE_FRAMES)
-    return closed
+    return ndimage.minimum_filter1d(ndimage.maximum_filter1d(mask, MIN_PAUSE_FRAMES), MIN_PAUSE_FRAMES)
 
 
 def _power(frames: Floats) -> Floats:
     """Power after pre-emphasis, so that rumble does not count and consonants do."""
     emphasised = frames[:, 1:] - np.float32(0.7) * frames[:, :-1]
-    power: Floats = np.einsum("ij,ij->i", emphasised, emphasised) / np.float32(FRAME_SAMPLES)
-    return power
+    return np.einsum("ij,ij->i", emphasised, emphasised) / np.float32(FRAME_SAMPLES)
 
 
 def _best_cut(held: Window) -> int:

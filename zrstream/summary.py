@@ -23,8 +23,7 @@ PAUSE_FRAMES, PAD_FRAMES = 8, 3
 def wpmi(joint: Doubles) -> Doubles:
     """Pr(x, z) × log(Pr(x, z) / Pr(x) Pr(z)), for a table of words × topics: the paper's λ is 1."""
     joint = joint / joint.sum() + 1e-15
-    merit: Doubles = joint * np.log(joint / joint.sum(axis=0) / joint.sum(axis=1, keepdims=True))
-    return merit
+    return joint * np.log(joint / joint.sum(axis=0) / joint.sum(axis=1, keepdims=True))
 
 
 def summarise(

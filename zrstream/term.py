@@ -47,8 +47,9 @@ def communities(graph: scipy.sparse.coo_array, seed: int) -> Ints:
     labels = np.zeros(graph.shape[0], np.int64)
     if graph.nnz:
         edges = np.column_stack([graph.row, graph.col, graph.data]).astype(np.float64)
-        options = {"markov_time": MARKOV_TIME, "core_loop_limit": 4, "tune_iteration_limit": 1}
-        modules = infomap.run(edges, two_level=True, seed=seed, **options).modules()
+        modules = infomap.run(
+            edges, two_level=True, seed=seed, markov_time=MARKOV_TIME, core_loop_limit=4, tune_iteration_limit=1
+        ).modules()
         labels[list(modules)] = list(modules.values())
     return labels
 
@@ -109,7 +110,7 @@ def _fits(shapes: NDArray[np.int8], terms: Ints, by_term: Ints) -> Floats:
             centre += shapes[by_term[last]]
             last += 1
         for n in by_term[first:last]:
-            both = own = rest = 0.0
+            both = own = rest = np.float32(0)
             for d in range(len(centre)):
                 x = np.float32(shapes[n, d])
                 both, own, rest = both + x * (centre[d] - x), own + x * x, rest + (centre[d] - x) ** 2

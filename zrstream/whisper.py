@@ -40,7 +40,7 @@ class Encoder:
         self._net = net = Network()
         self._neurons: list[str] = []
         x = net.op("Add", self._convolutions("mel"), "positions")
-        states = []
+        states: list[str] = []
         for layer in range(LAYERS):
             x = self._attention(x, f"layers.{layer}.")
             x = self._perceptron(x, f"layers.{layer}.", (loud or {}).get(layer))

@@ -9,8 +9,7 @@ from running import run, table
 
 from zrstream.errors import StoreBusyError, StoreError
 from zrstream.index import Archive
-from zrstream.index.erase import CACHE
-from zrstream.index.patch_index import PatchIndex
+from zrstream.index.patch_index import CACHE, PatchIndex
 from zrstream.span import pack
 
 

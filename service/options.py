@@ -1,0 +1,41 @@
+"""The options that commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from zrstream.errors import UsageError
+
+if TYPE_CHECKING:
+    from zrstream.index import Archive
+
+StoreDir = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="The store. [default: $ZRSTREAM_STORE, else the settings file's, else ./.zrstream]"),
+]
+Config = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="The settings file. [default: $ZRSTREAM_CONFIG, else /etc/zrstream/zrstream.toml]"),
+]
+Folder = Annotated[Path | None, Argument(metavar="DIR", help="The folder of recordings. It is only read.")]
+ModelDir = Annotated[
+    Path | None, Option(metavar="DIR", help="A folder filled by `fetch-model`, in place of a download.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+TopicId = Annotated[int | None, Option(metavar="ID", help="A topic.")]
+TermId = Annotated[int | None, Option(metavar="ID", help="A term.")]
+Names = Annotated[list[str], Argument(metavar="FILE...", help="Names as `export files` prints them.")]
+
+
+def open_store(store: Path | None, config: Path | None, **flags: Any) -> "Archive":
+    from zrstream.index import Archive
+    from zrstream.service.settings import load_settings
+
+    settings = load_settings(config, store=store, **flags)
+    return Archive(settings.store, model=settings.model_source)
+
+
+def one_of(**options: object) -> None:
+    if sum(value is not None for value in options.values()) != 1:
+        raise UsageError("give one of " + ", ".join(f"--{name}" for name in options))
