@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 from zrstream.errors import StoreBusyError, StoreError
 
 FILE_MODE, FOLDER_MODE = 0o660, 0o770  # less the umask; other users get nothing
+NETWORK_DISKS = ("nfs", "nfs4", "cifs", "smb3", "fuse.sshfs")
 LOCK = "writer.lock"
 
 
@@ -20,6 +21,16 @@ def make_private_folder(path: Path) -> None:
         path.mkdir(FOLDER_MODE, parents=True, exist_ok=True)
     except OSError as error:
         raise StoreError(f"cannot create {path}: {error.strerror}") from error
+
+
+def refuse_network_disk(path: Path, mounts: Path = Path("/proc/self/mounts")) -> None:
+    """LMDB's locks and shared map do not hold there, and the store would be damaged unnoticed."""
+    with suppress(OSError):
+        table = (line.split() for line in os.fsdecode(mounts.read_bytes()).splitlines())
+        kinds = {Path(point.replace("\\040", " ")): kind for _, point, kind, *_ in table}
+        nearest = next((kinds[above] for above in (path.resolve(), *path.resolve().parents) if above in kinds), "")
+        if nearest in NETWORK_DISKS:
+            raise StoreError(f"{path} is on a network disk ({nearest}): put the store on a local one with --store")
 
 
 def give_to_owner(path: Path) -> None:

@@ -53,7 +53,8 @@ class Ingester:
             return reading.digest
         if (original := withdrawal.withdrawn_original(view, marks)) or not view.header.generation:
             return original
-        sources = (view.passages[p].digest for p in self._matcher.sources(view, reading.analysis.passages[0]))
+        middle = reading.analysis.passages[len(reading.analysis.passages) // 2]
+        sources = (view.passages[passage].digest for passage in self._matcher.sources(view, middle))
         others = [digest for digest in sources if view.recordings[digest].names != [reading.name]]  # not being replaced
         return next((digest for digest in others if is_copy(marks, view.fingerprints[digest])), None)
 

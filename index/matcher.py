@@ -26,6 +26,7 @@ NEIGHBOURS = 19  # of which about three are the patch itself and those beside it
 # Units are learned when the speech first passes each of these, and all earlier speech is then matched again.
 UNIT_STAGES = tuple(seconds * FRAME_RATE for seconds in (0, 30, 300, 3600))
 LEARNING_PASSAGES = 60
+PROBE_FRAMES = 30 * FRAME_RATE
 ASIDE = 1 << 38  # the passage id of speech that is not in the store
 
 
@@ -86,9 +87,9 @@ class Matcher:
         self._progress()
 
     def sources(self, view: View, passage: Passage) -> list[int]:
-        """The stored passages that the start of an unstored one comes closest to replaying."""
+        """The stored passages that the middle of an unstored one comes closest to replaying. Openings are shared."""
         self.index.sync(view)
-        part = slice(30 * FRAME_RATE)
+        part = slice(max(0, len(passage) // 2 - PROBE_FRAMES // 2), len(passage) // 2 + PROBE_FRAMES // 2)
         rows = posteriorgram(passage.frames[part], passage.times[part], units_of(view))
         centres, candidates = self.index.search(*self.index.patches(rows, step=6), 4)
         matches = verify(ASIDE, rows, centres, candidates, view.speech.peek)

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 
 from zrstream.errors import DiskFullError, StoreError
 from zrstream.frames import ROW
-from zrstream.index.disk import FILE_MODE, give_to_owner, make_private_folder
+from zrstream.index.disk import FILE_MODE, give_to_owner, make_private_folder, refuse_network_disk, replacing
 from zrstream.index.records import FORMAT, File, Header, Label, PassageInfo, Recording, Snapshot
 from zrstream.index.table import HASHED, NUMBER, TEXT, Codec, Table, as_array, as_json
 from zrstream.link import LINK
@@ -62,6 +63,7 @@ class Store:
             if not (self.path / "data.mdb").exists():
                 if not create:
                     raise StoreError(f"there is no store at {self.path}: run `zrstream index`, or give --store")
+                refuse_network_disk(self.path)
                 make_private_folder(self.path)
             self._env = lmdb.open(str(self.path), map_size=MAP_BYTES, max_readers=1024, mode=FILE_MODE, readahead=False)
             try:
@@ -107,8 +109,9 @@ class Store:
 
     def copy(self, folder: Path) -> None:
         """A compact copy, without the freed pages."""
-        with _explained(folder):
-            self._env.copy(str(folder), compact=True)
+        with _explained(folder), replacing(folder / "data.mdb") as file:
+            self._env.copyfd(file.fileno(), compact=True)
+            os.fsync(file.fileno())
 
     def close(self) -> None:
         self._env.close()

@@ -1,6 +1,9 @@
+import csv
+
 import numpy as np
 import pytest
-from making import RATE, drop, speech, wav
+from making import EXAMPLES, RATE, drop, speech, wav
+from scipy import signal
 
 from zrstream.errors import UsageError
 from zrstream.index import Archive, lexicon, listings
@@ -75,6 +78,34 @@ def test_a_single_long_tape_gets_a_timeline(empty, subjects):
     sides = [(stretch["start"] + stretch["end"]) / 2 > turn for stretch in timeline]
     assert agreement(sides, [stretch["topic"] for stretch in timeline])["nmi"] == pytest.approx(1)
     assert [topic.rests_on for topic in empty.topics()] == ["one recording"] * 2
+
+
+def test_five_second_clips_are_grouped_by_the_words_that_they_share(empty, subjects):
+    clips = {}
+    for name, subject in subjects.items():
+        samples = speech(int(name[4:6]))
+        for at in range(0, len(samples) - 5 * RATE, 5 * RATE):
+            (path := empty.folder / f"{name}-{at}.wav").write_bytes(wav(samples[at : at + 5 * RATE]))
+            assert empty.add(path) == "indexed"
+            clips[path.name] = subject
+    empty.refresh(4)
+    assert len(main_topics(empty)) == len(clips)
+    assert nmi(empty, clips) > 0.4
+
+
+def test_subjects_with_a_speaker_each_survive_and_are_marked(empty):
+    with open(EXAMPLES / "labels.csv", encoding="utf-8") as labels:
+        talks = {(row["label"], row["voice"]): row["file"] for row in csv.DictReader(labels)}
+    subjects = {}
+    for talk in ("bees", "piper:john"), ("stars", "flite:slt"), ("baking", "piper:cori"):
+        for speed in 94, 98, 102, 106:
+            path = empty.folder / f"{talk[0]}{speed}.wav"
+            path.write_bytes(wav(signal.resample_poly(speech(int(talks[talk][4:6])), 100, speed)))
+            empty.add(path)
+            subjects[path.name] = talk[0]
+    empty.refresh()
+    assert nmi(empty, subjects) == pytest.approx(1)
+    assert [topic.rests_on for topic in empty.topics()] == ["one voice"] * 3
 
 
 def test_a_hidden_term_leaves_the_summary_at_once_and_stays_out(archive):

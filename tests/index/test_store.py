@@ -1,5 +1,6 @@
 import json
 import stat
+from pathlib import Path
 
 import lmdb
 import numpy as np
@@ -9,6 +10,7 @@ from running import run, table
 
 from zrstream.errors import StoreBusyError, StoreError
 from zrstream.index import Archive
+from zrstream.index.disk import refuse_network_disk
 from zrstream.index.patch_index import CACHE, PatchIndex
 from zrstream.span import pack
 
@@ -37,6 +39,18 @@ def test_a_store_cut_short_or_overwritten_is_refused(store):
 
 def test_other_users_can_read_nothing(indexed):
     assert not [path for path in (indexed, *indexed.iterdir()) if path.stat().st_mode & stat.S_IRWXO]
+
+
+def test_a_backup_is_as_private_and_a_network_disk_is_refused(archive, tmp_path):
+    (tmp_path / "open").mkdir(0o755)
+    archive.backup(tmp_path / "open")
+    assert not (tmp_path / "open" / "data.mdb").stat().st_mode & stat.S_IRWXO
+    (mounts := tmp_path / "mounts").write_text(
+        "a / ext4 rw\nb:/x /mnt/my\\040nas nfs4 rw\nc /mnt/my\\040nas/local xfs rw\n"
+    )
+    refuse_network_disk(Path("/mnt/my nas/local/store"), mounts)
+    with pytest.raises(StoreError, match="nfs4"):
+        refuse_network_disk(Path("/mnt/my nas/store"), mounts)
 
 
 def test_there_is_one_writer_and_readers_never_wait(archive, inbox):

@@ -134,6 +134,15 @@ def test_a_closed_pipe_is_no_error(indexed):
     assert (result.stdout, result.stderr) == (COLUMNS["links"].encode() + b"\n", b"")
 
 
+def test_the_documented_python_example_runs(tmp_path):
+    code = (EXAMPLES.parent / "docs" / "api.md").read_text("utf-8").split("```python")[1].split("```")[0]
+    shutil.copytree(EXAMPLES, tmp_path / "examples")
+    lines = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, check=True, capture_output=True
+    ).stdout.splitlines()
+    assert len(lines) == 5 and lines[-1].startswith(b"Hit(file='tape")
+
+
 def test_query_imports_nothing_slow(indexed):
     command = [sys.executable, "-X", "importtime", COMMAND, "query", "--store", indexed]
     modules = {line.split()[-1] for line in subprocess.run(command, capture_output=True, text=True).stderr.splitlines()}
