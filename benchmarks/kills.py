@@ -1,4 +1,4 @@
-"""SIGKILL the daemon at random moments, and compare each finished store with an unbroken run's."""
+"""SIGKILL the daemon at random moments of its work, and compare each finished store with an unbroken run's."""
 
 import argparse
 import random
@@ -11,7 +11,12 @@ from pathlib import Path
 from common import measure, show, start
 
 from zrstream.index import Archive, listings
-from zrstream.index.disk import writer_notes
+from zrstream.index.disk import has_writer, writer_notes
+from zrstream.index.matcher import UNIT_STAGES
+from zrstream.service.intake import MAX_ATTEMPTS
+
+# The chance of a kill each time that a phase begins, and the longest that it may follow, in seconds.
+RISKS = {"reading": (0.1, 0.1), "storing": (0.25, 0.03), "retraining": (0.75, 0.3), "refreshing": (0.85, 2.0)}
 
 
 def outcome(store: Path) -> tuple[list, list, list[str]]:
@@ -19,16 +24,46 @@ def outcome(store: Path) -> tuple[list, list, list[str]]:
         return listings.files(archive.store), list(listings.links(archive.store)), archive.check()
 
 
-def phase(store: Path) -> str:
-    """What the killed daemon was doing, as far as the store tells."""
-    if not (store / "writer.lock").exists():
-        return "starting"
+def retrainers(store: Path) -> set[str]:
+    """The digests of the files whose arrival has the units and the quantiser trained."""
+    frames, found = 0, set()
+    with Archive(store) as archive, archive.store.read() as view:
+        for info in view.passages.values():
+            if any(frames <= stage < frames + info.frames for stage in UNIT_STAGES):
+                found.add(info.digest)
+            frames += info.frames
+    return found
+
+
+def phase(archive: Archive, training: set[str]) -> str:
+    with archive.store.read() as view:
+        header, snapshot = view.header, view.snapshot
+    if header.states.get("queued") or not header.revision:
+        digest = writer_notes(archive.store.path).get("digest")
+        return "retraining" if digest in training else "storing" if digest else "reading"
+    return "done" if snapshot and snapshot.revision == header.revision else "refreshing"
+
+
+def one_life(folder: Path, store: Path, training: set[str], rng: random.Random) -> str:
+    """Run the daemon and kill it; returns the phase that it died in."""
+    daemon, last = start("watch", folder, "--store", store, "--workers", 1), None
+    while not has_writer(store):
+        time.sleep(0.02)
+    earlier = writer_notes(store).get("attempts")
     with Archive(store) as archive:
-        status = archive.status()
+        while (now := phase(archive, training)) != "done":
+            attempts = writer_notes(store).get("attempts", 0)
+            earlier = earlier if attempts == earlier else None  # until then, the notes are the dead daemon's
+            if now != last and not earlier:
+                last, (chance, delay_s) = now, RISKS[now]
+                if rng.random() < chance and attempts < MAX_ATTEMPTS - 1:
+                    time.sleep(rng.uniform(0, delay_s))
+                    break
+            time.sleep(0.005)
+        daemon.kill()
+        daemon.wait()
         assert archive.check() == []
-    if status["backlog"] or not status["hours"]:
-        return "storing" if writer_notes(store).get("digest") else "reading"
-    return "refreshing" if status["topics_stale"] else "done"
+        return phase(archive, training)
 
 
 def main() -> None:
@@ -37,29 +72,23 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    rng, phases, faults, worst, rounds = random.Random(arguments.seed), Counter(), 0, 0.0, 0
+    rng, phases, faults, differences = random.Random(arguments.seed), Counter(), 0, []
     with tempfile.TemporaryDirectory() as scratch:
-        store = Path(scratch, "store")
-        whole_s = measure("index", arguments.folder, "--store", store).seconds
-        files, links, _ = outcome(store)
+        measure("index", arguments.folder, "--store", store := Path(scratch, "store"))
+        (files, links, _), training = outcome(store), retrainers(store)
         while phases.total() < arguments.kills:
             shutil.rmtree(store)
-            longest_s = 0.4 * whole_s
-            while phases.total() < arguments.kills:
-                daemon = start("watch", arguments.folder, "--store", store)
-                time.sleep(rng.uniform(0.3, 1) * longest_s)
-                daemon.kill()
-                daemon.wait()
-                if (found := phase(store)) == "done":
-                    break
-                phases[found] += 1
-                longest_s *= 1.05  # so that every round comes to an end
+            while (
+                phases.total() < arguments.kills
+                and (died := one_life(arguments.folder, store, training, rng)) != "done"
+            ):
+                phases[died] += 1
             measure("index", arguments.folder, "--store", store)
             broken_files, broken_links, problems = outcome(store)
             faults += len(problems) + (broken_files != files) + len(broken_links) - len(set(broken_links))
-            worst, rounds = max(worst, abs(len(broken_links) / len(links) - 1)), rounds + 1
+            differences.append(abs(len(broken_links) / len(links) - 1))
     show("kills while", phases)
-    show("outcome", {"stores": rounds, "faults": faults, "worst_link_difference": worst})
+    show("outcome", {"stores": len(differences), "faults": faults, "worst_link_difference": max(differences)})
 
 
 if __name__ == "__main__":
