@@ -75,6 +75,7 @@ class Ingester:
     def _add_speech(self, view: View, recording: Recording, analysis: Analysis) -> None:
         header, units = view.header, units_of(view)
         self._matcher.index.sync(view)
+        view.fingerprints[recording.digest] = analysis.fingerprint
         for passage in analysis.passages:
             number, rows = header.next_passage, posteriorgram(passage.frames, passage.times, units)
             info = PassageInfo(recording.digest, len(passage), int(passage.times[0]), int(passage.times[-1]) + 1)
@@ -84,7 +85,6 @@ class Ingester:
             recording.passages.append(number)
             self._matcher.link(view, number, rows)
         fold_in_passages(view, recording.passages)
-        view.fingerprints[recording.digest] = analysis.fingerprint
         recording.state, header.model = "indexed", self._model
         header.seconds += analysis.seconds
         header.revision += 1

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from zrstream.fingerprint import agreements
 from zrstream.frames import DIMENSIONS
 from zrstream.index import graph
 from zrstream.index.patch_index import FLAT_FRAMES, GROWTH, PatchIndex, train_quantiser
@@ -81,7 +82,12 @@ class Matcher:
     def link(self, view: View, passage: int, rows: Posteriorgram) -> None:
         """Match a stored passage against itself and all before it, and add its links and replays."""
         matches = verify(passage, rows, *earlier_candidates(self.index, passage, rows), view.speech.peek)
-        if len(replays := find_replays(rows, matches, view.speech.peek)):
+
+        def agreement(source: int, times: NDArray[np.int32], offset: int) -> float:
+            own, other = (view.fingerprints[view.passages[number].digest] for number in (passage, source))
+            return float(agreements(own, other, times, offset).mean())
+
+        if len(replays := find_replays(rows, matches, view.speech.peek, agreement)):
             view.replays[passage] = replays
         _add_links(view, passage, matches[~is_replayed(matches, replays)])
         self._progress()

@@ -156,6 +156,8 @@ class Decoder:
             return
         if stream.codec_context is None:
             raise AudioError("the sound track's codec is not known")
+        if not stream.codec_context.is_open:
+            stream.codec_context.thread_count = 1
         failures = good_bytes = 0
         while failures < 100:
             try:

@@ -23,7 +23,7 @@ class Downmix:
             raise AudioError(f"sample rate {frame.sample_rate} Hz; the limits are {MIN_RATE} and {MAX_RATE} Hz")
         self._shape = self._shape_of(frame)
         self._pending = av.AudioFifo()
-        self._resampler = av.AudioResampler("flt", frame.layout, SAMPLE_RATE)
+        self._resampler = av.AudioResampler("flt", frame.layout, SAMPLE_RATE, threads=1)
         self._signs = np.ones(frame.layout.nb_channels, np.float32)
 
     @staticmethod

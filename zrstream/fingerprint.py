@@ -33,13 +33,18 @@ def is_copy(part: Fingerprint, whole: Fingerprint) -> bool:
     times = np.flatnonzero(part)
     if len(times) < FRAME_RATE // 2 or np.count_nonzero(whole) < len(times) / 2:
         return False
-    there = times + _best_offset(part, whole)
-    others = np.where((there >= 0) & (there < len(whole)), whole[there.clip(0, len(whole) - 1)], 0)
-    agreement = np.where(others > 0, 1 - np.bitwise_count(part[times] ^ others) / 4, 0)
+    agreement = agreements(part, whole, times, _best_offset(part, whole))
     stretches = np.array_split(agreement, max(1, len(times) // STRETCH_FRAMES))
     # The speech detector keeps a little more or less of each copy, so one stretch may agree less than the whole.
     new = sum(len(stretch) for stretch in stretches if stretch.mean() < MIN_AGREEMENT / 2)
     return bool(agreement.mean() >= MIN_AGREEMENT and new <= min(MAX_NEW_SHARE * len(times), MAX_NEW_FRAMES))
+
+
+def agreements(a: Fingerprint, b: Fingerprint, times: NDArray[np.integer], offset: int) -> NDArray[np.float64]:
+    """Of `a` at each of `times` with `b` `offset` frames later."""
+    there = times + offset
+    others = np.where((there >= 0) & (there < len(b)), b[there.clip(0, len(b) - 1)], 0)
+    return np.where(others > 0, 1 - np.bitwise_count(a[times] ^ others) / 4, 0)
 
 
 def best_place(part: Fingerprint, whole: Fingerprint) -> tuple[float, int]:

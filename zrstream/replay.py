@@ -15,14 +15,23 @@ Replays = NDArray[np.void]
 # Frames `start` to `end` of a passage repeat frames `source_start` to `source_end` of the passage `source`.
 REPLAY = np.dtype([(name, "<i4") for name in ("start", "end", "source", "source_start", "source_end")])
 MIN_FRAMES = 70
-MIN_COSINE = 0.8
+MIN_COSINE, MIN_AGREEMENT = 0.8, 0.45
 SEED_FRAMES, SEED_SIMILARITY = 30, 0.75
 MAX_SOURCES = 3
 JINGLE_FRAMES = 60 * FRAME_RATE
 
 
-def find_replays(rows: Rows, matches: NDArray[np.void], fetch: Callable[[int], Rows | None]) -> Replays:
-    """Follow each long, close match at its fixed offset in time, and keep the stretches that stay alike."""
+def find_replays(
+    rows: Rows,
+    matches: NDArray[np.void],
+    fetch: Callable[[int], Rows | None],
+    agreement: Callable[[int, NDArray[np.int32], int], float],
+) -> Replays:
+    """Follow each long, close match at its fixed offset in time, and keep the stretches that stay alike.
+
+    People do repeat a phrase with the same timing, so the fingerprints must agree too: `agreement(source, times,
+    offset)` compares these frames of the timeline with the source's, `offset` frames later.
+    """
     seeds = matches[(length_of(matches["a"]) >= SEED_FRAMES) & (matches["similarity"] >= SEED_SIMILARITY)]
     seeds = seeds[np.abs(length_of(seeds["a"]) - length_of(seeds["b"])) <= 1]
     seeds = seeds[np.argsort(-seeds["similarity"] * length_of(seeds["a"]), kind="stable")]
@@ -39,6 +48,8 @@ def find_replays(rows: Rows, matches: NDArray[np.void], fetch: Callable[[int], R
         if not _stretches(rows[near], others, offset):
             continue
         for start, end in _stretches(rows, others, offset):
+            if max(agreement(source, rows["time"][start:end], offset + k) for k in (-1, 0, 1)) < MIN_AGREEMENT:
+                continue
             edges = np.searchsorted(others["time"], rows["time"][[start, end - 1]] + offset).tolist()
             found.append((start, end, source, edges[0], min(edges[1] + 1, len(others))))
             depth[start:end] += 1

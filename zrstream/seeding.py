@@ -13,7 +13,7 @@ Floats = NDArray[np.float32]
 
 MAX_ANCHORS = 2000
 MAX_AUTOMATIC = 60
-RESOLUTION = 1.4
+RESOLUTION = 1.2
 POWER = 0.4  # many weak ties to a topic count for more than one strong tie
 WARM_MARGIN = 0.01  # of modularity; short of it the cold start wins, so that the order of arrival hardly matters
 
@@ -65,7 +65,7 @@ class Kernel:
 def neighbour_graph(alike: Floats) -> Floats:
     """Ties above each passage's median, fading with their rank."""
     ranks = np.argsort(np.argsort(-alike, axis=1, kind="stable"), axis=1)
-    reach = min(0.7 * np.sqrt(len(alike)), 15)
+    reach = min(0.7 * np.sqrt(len(alike)), 10)
     ties = (alike - np.median(alike, axis=1, keepdims=True)).clip(0) * np.exp(-ranks / reach)
     return (ties + ties.T + 1e-9).astype(np.float32)
 

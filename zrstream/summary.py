@@ -38,7 +38,7 @@ def summarise(
     topics = mixtures.argmax(axis=1)
     members = np.eye(mixtures.shape[1], dtype=np.float32)[topics]
     spread = (bags.counts > 0).T @ members
-    merit = wpmi(bags.counts.log1p().T @ members + 0.5 * members.mean(axis=0)) * np.sqrt(bags.weights)[:, None]
+    merit = wpmi(bags.counts.log1p().T @ members + 0.5 * members.mean(axis=0)) * bags.weights[:, None] ** 0.75
     merit[spread < np.minimum(2, members.sum(axis=0))] = 0
     shortlists = [np.argsort(-column, kind="stable")[: min(SHORTLIST, (column > 0).sum())] for column in merit.T]
     occurrences = occurrences[np.isin(occurrences["term"], bags.terms[np.concatenate(shortlists)])]

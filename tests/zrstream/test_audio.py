@@ -1,4 +1,5 @@
 import io
+import os
 import struct
 import tracemalloc
 
@@ -81,6 +82,13 @@ def test_rate_and_layout_may_change_part_way(kind):
 def test_a_sound_mp3_with_a_closing_tag_is_not_called_damaged():
     _, decoder = decode(mp3(speech(1)) + b"TAG" + b"A title".ljust(125, b"\0"))
     assert decoder.damage == ""
+
+
+def test_decoding_leaves_no_threads_behind():
+    data = media(speech(1)[:RATE], "flac", "flac", 44_100)
+    before = set(os.listdir("/proc/self/task"))
+    decode(data)
+    assert set(os.listdir("/proc/self/task")) <= before
 
 
 def test_chained_ogg_is_read_to_the_end():

@@ -151,7 +151,8 @@ def test_a_replay_keeps_its_timing_where_a_second_reading_does_not(speed):
     source = rows(np.concatenate([babble(rng, 100), ident, babble(rng, 200)]))
     later = rows(np.concatenate([babble(rng, 30), said_again(rng, ident, speed, 0.4), babble(rng, 60)]))
     matches = every_pair(1, later, 0, source)
-    replays = find_replays(later, matches, {0: source}.get)
+    replays = find_replays(later, matches, {0: source}.get, lambda *_: 0.8)
+    assert not len(find_replays(later, matches, {0: source}.get, lambda *_: 0.3))
     assert len(matches) > 1 and len(replays) == (speed == 1)
     if speed == 1:
         assert replays.tolist()[0] == pytest.approx((30, 180, 0, 100, 250), abs=12)
