@@ -37,6 +37,8 @@ def give_to_owner(path: Path) -> None:
     """Make a file that root created belong to the owner of its folder, so that `sudo` cannot lock the service out."""
     if os.geteuid() == 0 and (folder := path.parent.stat()).st_uid != 0 and path.lstat().st_uid == 0:
         os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)
+        if not path.is_symlink():
+            path.chmod(path.stat().st_mode | folder.st_mode & FILE_MODE)
 
 
 def open_private(path: Path, flags: int = os.O_TRUNC, mode: int = FILE_MODE) -> BinaryIO:

@@ -121,9 +121,10 @@ class Store:
 def _explained(path: Path) -> Iterator[None]:
     try:
         yield
-    except PermissionError as error:
-        raise StoreError(f"no permission to use the store at {path}: join the group that owns it") from error
-    except lmdb.Error as error:
-        if isinstance(error, lmdb.DiskError) or getattr(error, "code", 0) in (errno.EDQUOT, errno.EFBIG, errno.EIO):
+    except (lmdb.Error, PermissionError) as error:
+        code = getattr(error, "code", errno.EACCES if isinstance(error, PermissionError) else 0)
+        if code == errno.EACCES:
+            raise StoreError(f"no permission to use the store at {path}: join the group that owns it") from error
+        if isinstance(error, lmdb.DiskError) or code in (errno.EDQUOT, errno.EFBIG, errno.EIO):
             raise DiskFullError(f"cannot write to {path}: the disk is full or failing") from error
         raise StoreError(f"cannot use the store at {path}: {error}") from error

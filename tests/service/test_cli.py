@@ -134,6 +134,21 @@ def test_a_closed_pipe_is_no_error(indexed):
     assert (result.stdout, result.stderr) == (COLUMNS["links"].encode() + b"\n", b"")
 
 
+def test_the_libraries_telemetry_is_off(inbox, tmp_path):
+    drop(inbox, 1)
+    (home := tmp_path / "home").mkdir()
+    run(
+        "index",
+        inbox,
+        "--store",
+        tmp_path / "store",
+        "--model",
+        ModelSource().weights().parent,
+        env={"HOME": str(home)},
+    )
+    assert not [path for path in home.rglob("*") if "onnxruntime" in path.name]  # it would keep a device id there
+
+
 def test_the_documented_python_example_runs(tmp_path):
     code = (EXAMPLES.parent / "docs" / "api.md").read_text("utf-8").split("```python")[1].split("```")[0]
     shutil.copytree(EXAMPLES, tmp_path / "examples")
