@@ -1,0 +1,38 @@
+"""Time each whole command on a copy of a store, whose folder of recordings must be in place."""
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+
+from common import measure, output, show
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("store", type=Path)
+    original = parser.parse_args().store
+    folder = json.loads(output("status", "--json", "--store", original))["folder"]
+    clip = json.loads(output("query", "--json", "--store", original))["topics"][0]["clips"][0]
+    with tempfile.TemporaryDirectory() as scratch:
+        store = Path(scratch, "store")
+        show("backup", {"seconds": measure("backup", store, "--store", original).seconds})
+        measure("index", folder, "--store", store)
+        commands = {
+            "query": ("query",),
+            "status": ("status",),
+            "search": ("search", clip["file"], "--start", clip["start"], "--end", clip["end"]),
+            "export documents": ("export", "documents"),
+            "export links": ("export", "links"),
+            "export elan": ("export", "elan", Path(scratch, "elan")),
+            "report": ("report", Path(scratch, "report")),
+            "index, nothing new": ("index", folder),
+            "check": ("check",),
+            "forget": ("forget", clip["file"], "--yes"),
+        }
+        for name, command in commands.items():
+            show(name, {"seconds": measure(*command, "--store", store).seconds})
+
+
+if __name__ == "__main__":
+    main()
