@@ -1,23 +1,27 @@
 import subprocess
+from contextlib import suppress
 
 import psutil
 from distributed import LocalCluster
 from making import EXAMPLES
-from running import COMMAND, run, table, until
+from running import COMMAND, run, table
 
 
 def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(indexed, tmp_path):
     def reader():
-        workers = psutil.Process().children(recursive=True)
-        return next(
-            (w for w in workers if w.pid != index.pid and any(f.path.endswith(".opus") for f in w.open_files())), None
-        )
+        """A Dask worker that has a recording open. That lasts only a moment, so this looks without a pause."""
+        while index.poll() is None:
+            for worker in psutil.Process().children(recursive=True):
+                with suppress(psutil.Error, OSError):
+                    if worker.pid != index.pid and any(file.path.endswith(".opus") for file in worker.open_files()):
+                        return worker
+        raise AssertionError("no worker was seen reading")
 
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": str(tmp_path)}
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
         command = [COMMAND, "index", EXAMPLES, "--store", tmp_path / "store", "--cluster", cluster.scheduler_address]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as index:
-            until(reader).kill()
+            reader().kill()
             errors = index.communicate(timeout=200)[1]
     assert index.returncode == 0, errors
     for kind in "files", "links", "documents":

@@ -120,7 +120,7 @@ def test_a_file_that_crashes_or_hangs_the_decoder_fails_alone(inbox, tmp_path):
         "sys.addaudithook(hook)\n"
     )
     drop(inbox, 1, 2, 3, 4)
-    with watching(inbox, store, settings="hang_s = 8", env=os.environ | {"PYTHONPATH": str(tmp_path)}) as daemon:
+    with watching(inbox, store, settings="hang_s = 12", env=os.environ | {"PYTHONPATH": str(tmp_path)}) as daemon:
         until(lambda: settled(store, 2))
         workers = psutil.Process(daemon.pid).children()
         daemon.send_signal(signal.SIGKILL)
