@@ -27,18 +27,16 @@ def seed_topics(bags: Sparse, count: int | None, previous: Ints | None, cold: bo
     kernel = Kernel(bags, anchors)
     alike = kernel.rows(anchors)
     graph = neighbour_graph(alike)
-    options = []
+    chosen, topics = None, np.full(bags.shape[0], -1)
     if previous is not None and (previous[anchors] >= 0).any():
         warm = reassign(alike, previous[anchors])
         if count is None or len(np.unique(warm)) == count:
-            options.append((modularity(graph, warm) - WARM_MARGIN, warm))
-    if cold or not options:
+            chosen, topics = warm, np.where(np.isin(previous, warm), previous, -1)
+    if cold or chosen is None:
         fresh = spectral_clusters(alike, graph, count, seed)
-        options.append((modularity(graph, fresh), fresh))
-        previous = previous if max(options, key=lambda option: option[0])[1] is not fresh else None
-    chosen = max(options, key=lambda option: option[0])[1]
+        if chosen is None or modularity(graph, fresh) > modularity(graph, chosen) - WARM_MARGIN:
+            chosen, topics = fresh, np.full_like(topics, -1)
 
-    topics = np.full(bags.shape[0], -1) if previous is None else np.where(np.isin(previous, chosen), previous, -1)
     topics[anchors] = chosen
     rest = np.flatnonzero(topics < 0)
     for start in range(0, len(rest), MAX_ANCHORS):

@@ -7,8 +7,6 @@ from numpy.typing import NDArray
 
 Spans = NDArray[np.int64]
 
-MAX_LENGTH = 255
-
 
 def pack(passage: Any, start: Any, end: Any) -> Any:
     return np.int64(passage) << 24 | np.int64(start) << 8 | np.int64(end - start)
