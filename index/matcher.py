@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from zrstream.fingerprint import agreements
 from zrstream.frames import DIMENSIONS
 from zrstream.index import graph
-from zrstream.index.patch_index import FLAT_FRAMES, GROWTH, PatchIndex, train_quantiser
+from zrstream.index.patch_index import FLAT_FRAMES, GROWTH, PatchIndex, basis_of, train_quantiser
 from zrstream.index.store import Store, View
 from zrstream.interval import collapse
 from zrstream.link import halves, strength
 from zrstream.match import Matches, thin, verify
 from zrstream.passage import Passage, voice_gap
-from zrstream.patch import PATCH_DIMENSIONS, PATCH_FRAMES, learn_basis
+from zrstream.patch import PATCH_FRAMES, learn_basis
 from zrstream.posteriorgram import Posteriorgram, Units, learn_units, posteriorgram
 from zrstream.replay import find_replays, is_replayed
 from zrstream.span import Spans, length_of, pack, passage_of
@@ -59,7 +59,7 @@ class Matcher:
             self.index.sync(view)
 
     def _train(self, view: View, coming: list[Passage], frames: int) -> NDArray[np.uint8]:
-        units, basis = units_of(view), view.arrays["basis"].view("<f4").reshape(-1, PATCH_DIMENSIONS)
+        units, basis = units_of(view), basis_of(view)
         passages = chain(view.speech.values(), (posteriorgram(p.frames, p.times, units) for p in coming))
         return train_quantiser(passages, frames, basis, self._progress)
 
@@ -84,7 +84,8 @@ class Matcher:
         matches = verify(passage, rows, *earlier_candidates(self.index, passage, rows), view.speech.peek)
 
         def agreement(source: int, times: NDArray[np.int32], offset: int) -> float:
-            own, other = (view.fingerprints[view.passages[number].digest] for number in (passage, source))
+            own, other = (view.fingerprints.peek(view.passages[number].digest) for number in (passage, source))
+            assert own is not None and other is not None
             return float(agreements(own, other, times, offset).mean())
 
         if len(replays := find_replays(rows, matches, view.speech.peek, agreement)):

@@ -31,6 +31,10 @@ PROBES = 12
 CODES = f"PQ{PATCH_DIMENSIONS // 2}x4fs"
 
 
+def basis_of(view: View) -> Floats:
+    return view.arrays["basis"].view("<f4").reshape(SLICES * DIMENSIONS, PATCH_DIMENSIONS)
+
+
 def train_quantiser(
     passages: Iterable[Posteriorgram], frames: int, basis: Floats, progress: Callable[[], object]
 ) -> NDArray[np.uint8]:
@@ -77,7 +81,7 @@ class PatchIndex:
 
     def restart(self, view: View) -> None:
         """Become empty, with the store's present quantiser."""
-        self._basis = view.arrays["basis"].view("<f4").reshape(SLICES * DIMENSIONS, PATCH_DIMENSIONS)
+        self._basis = basis_of(view)
         self._index, self._passages = faiss.deserialize_index(view.arrays["quantiser"]), set()
         self._generation, self._state, self.unsaved = view.header.generation, (-1, -1), 0
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from zrstream.bag import bags_of_terms, weigh
 from zrstream.frames import ROW
 from zrstream.groups import Ints, slices
-from zrstream.index import lexicon
+from zrstream.index import labels, lexicon
 from zrstream.index.fold_in import VOCABULARY
 from zrstream.index.lexicon import Lexicon
 from zrstream.index.publish import Draft
@@ -39,7 +39,7 @@ def draft_snapshot(store: Store, wanted: int | None, model: str) -> Draft:
         header, last, infos = view.header, view.snapshot, dict(view.passages.items())
         passages = np.array(list(infos), np.int64)
         previous, replays = _previous_topics(view, passages), dict(view.replays.items())
-        hidden = [int(key.split(":")[1]) for key, label in view.labels.items() if label.hidden]
+        hidden = [number for _, number, label in labels.every(view) if label.hidden]
     frames, sizes = header.speech_frames, np.array([info.frames for info in infos.values()], np.int64)
     snapshot = Snapshot(time.time(), header.revision, header.next_passage, wanted, model, frames, frames, 0, [])
 
@@ -64,8 +64,9 @@ def draft_snapshot(store: Store, wanted: int | None, model: str) -> Draft:
     if frames < MIN_SPEECH_S * FRAME_RATE or not len(counted):
         return draft
     bags = bags_of_terms(counted, passages, sizes)
-    cold = last is None or len(passages) <= ALWAYS_COLD or frames >= COLD_GROWTH * last.cold_frames
-    if last and not (cold := cold or last.wanted != wanted):
+    small = len(passages) <= ALWAYS_COLD
+    cold = small or last is None or last.wanted != wanted or frames >= COLD_GROWTH * last.cold_frames
+    if last and not cold:
         snapshot.cold_frames = last.cold_frames
     fitted = fit_topics(bags, _model(store, model, counted, passages), wanted, previous, cold, header.next_topic)
     if fitted is None:

@@ -44,11 +44,8 @@ def read_csv(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str, s
         for number, line in enumerate(islice(lines, HEADER_LINES), 1):
             names = [cell.strip().strip('"').lower() for cell in line.split(delimiter)]
             if set(required) <= set(names):
-                return list(
-                    _records(
-                        path, number, names, csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-                    )
-                )
+                reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+                return list(_records(path, number, names, reader))
     raise UsageError(f"{path} has no header line with the columns {', '.join(required)}")
 
 

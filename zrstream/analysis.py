@@ -47,10 +47,8 @@ class Analyser:
 
     def example(self, samples: NDArray[np.float32], start_s: float, end_s: float) -> Frames:
         """The frames of a span that a user vouches for as speech."""
-        frames, span = (
-            [np.zeros((0, DIMENSIONS), np.int8)],
-            range(round(start_s * FRAME_RATE), round(end_s * FRAME_RATE)),
-        )
+        frames = [np.zeros((0, DIMENSIONS), np.int8)]
+        span = range(round(start_s * FRAME_RATE), round(end_s * FRAME_RATE))
         for piece, _ in self.encode(map(in_silence, speech_windows([samples], sound_mask))):
             frames.append(piece.frames[np.isin(piece.times, span)])
         return np.concatenate(frames)
