@@ -5,35 +5,42 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from zrstream.groups import slices
+from zrstream.groups import distinct, is_in, slices
 from zrstream.index.store import View
 from zrstream.link import LINK, Links, strongest
 from zrstream.span import Spans, passage_of
+from zrstream.timebase import FRAME_RATE
 
+# Past this much speech the graph is never clustered whole, so only the later end of a new link holds it. Otherwise
+# each new passage would rewrite thousands of old records.
+LARGE_FRAMES = 24 * 3600 * FRAME_RATE
 KEY_SHIFT = 16  # a span less its length and the low byte of its start
 KEYS_PER_PASSAGE = 256
+RAW = np.dtype(f"V{LINK.itemsize}")  # numpy moves these much faster than records with fields
 REACH = 32 << 8  # as a difference of spans: a region's interval starts no further from it than this
 
 
 def near(view: View, regions: Spans) -> Links:
     """The stored links of every interval that one of `regions` might join, and of its neighbours."""
-    keys = np.unique(np.concatenate([(regions - REACH).clip(0), regions + REACH]) >> KEY_SHIFT)
+    keys = distinct(np.concatenate([(regions - REACH).clip(0), regions + REACH]) >> KEY_SHIFT)
     return _joined(links for key in keys.tolist() if (links := view.links.peek(key)) is not None)
 
 
 def add(view: View, stored: Links, new: Links) -> None:
     """Add halves to the `stored` ones near them. A full interval drops its weakest link for a better one."""
-    stored = stored[np.isin(stored["interval"] >> KEY_SHIFT, new["interval"] >> KEY_SHIFT)]
-    merged = strongest(_joined([stored, new]))
-    raw = merged.view(f"V{LINK.itemsize}")
-    for key, part in slices(merged["interval"] >> KEY_SHIFT):
-        view.links[key] = raw[part].view(LINK)
+    intervals, names = np.ascontiguousarray(stored["interval"]), distinct(new["interval"])
+    touched = is_in(intervals, names)
+    best = strongest(_joined([stored.view(RAW)[touched], new]))
+    rest = ~touched & is_in(intervals >> KEY_SHIFT, distinct(names >> KEY_SHIFT))
+    merged = np.insert(stored.view(RAW)[rest], np.searchsorted(intervals[rest], best["interval"]), best.view(RAW))
+    for key, part in slices(merged.view(LINK)["interval"] >> KEY_SHIFT):
+        view.links[key] = merged[part].view(LINK)
 
 
 def links_of(view: View, first: int, stop: int, alive: NDArray[np.int64] | None = None) -> Links:
-    """The halves held by passages `first` to `stop`, without those whose far end is not in `alive`."""
+    """The halves held by passages `first` to `stop`, without those whose far end is not in the sorted `alive`."""
     links = _joined(view.links.values(first * KEYS_PER_PASSAGE, stop * KEYS_PER_PASSAGE))
-    return links if alive is None else links[np.isin(passage_of(links["other"]), alive)]
+    return links if alive is None else links[is_in(passage_of(links["other"]), alive)]
 
 
 def remove(view: View, passages: list[int]) -> None:

@@ -18,7 +18,7 @@ from zrstream.timebase import FRAME_RATE
 
 HOUR = 3600 * FRAME_RATE
 ALWAYS_AFRESH = 8 * HOUR
-BATCH = 24 * HOUR  # the most speech that Infomap takes at once
+BATCH = graph.LARGE_FRAMES  # the most speech that Infomap takes at once
 GROWTH = 1.5
 READ_PASSAGES = 200  # in one transaction
 

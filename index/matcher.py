@@ -24,6 +24,7 @@ from zrstream.span import Spans, length_of, pack, passage_of
 from zrstream.timebase import FRAME_RATE
 
 NEIGHBOURS = 19  # of which about three are the patch itself and those beside it
+LARGE_STRIDE = 2  # in a large archive, half of the patches find more matches than are kept
 # Units are learned when the speech first passes each of these, and all earlier speech is then matched again.
 UNIT_STAGES = tuple(seconds * FRAME_RATE for seconds in (0, 30, 300, 3600))
 LEARNING_PASSAGES = 60
@@ -81,7 +82,9 @@ class Matcher:
 
     def link(self, view: View, passage: int, rows: Posteriorgram) -> None:
         """Match a stored passage against itself and all before it, and add its links and replays."""
-        matches = verify(passage, rows, *earlier_candidates(self.index, passage, rows), view.speech.peek)
+        large = view.header.speech_frames > graph.LARGE_FRAMES
+        candidates = earlier_candidates(self.index, passage, rows, LARGE_STRIDE if large else 1)
+        matches = verify(passage, rows, *candidates, view.speech.peek)
 
         def agreement(source: int, times: NDArray[np.int32], offset: int) -> float:
             own, other = (view.fingerprints.peek(view.passages[number].digest) for number in (passage, source))
@@ -90,7 +93,7 @@ class Matcher:
 
         if len(replays := find_replays(rows, matches, view.speech.peek, agreement)):
             view.replays[passage] = replays
-        _add_links(view, passage, matches[~is_replayed(matches, replays)])
+        _add_links(view, passage, matches[~is_replayed(matches, replays)], large)
         self._progress()
 
     def sources(self, view: View, passage: Passage) -> list[int]:
@@ -107,9 +110,12 @@ class Matcher:
         return [int(others[n]) for n in best if covered[n] >= 0.25 * len(rows)]
 
 
-def earlier_candidates(index: PatchIndex, passage: int, rows: Posteriorgram) -> tuple[NDArray[np.int64], Spans]:
-    """Add a passage to the index, and return its patches' neighbours in the speech that came before each."""
-    centres, candidates = index.search(*index.add(passage, rows), NEIGHBOURS)
+def earlier_candidates(
+    index: PatchIndex, passage: int, rows: Posteriorgram, stride: int = 1
+) -> tuple[NDArray[np.int64], Spans]:
+    """Add a passage to the index, and return the neighbours of every `stride`-th patch in the speech before it."""
+    centres, vectors = index.add(passage, rows)
+    centres, candidates = index.search(centres[::stride], vectors[::stride], NEIGHBOURS)
     latest = (centres - PATCH_FRAMES).clip(0)
     earlier = candidates < pack(passage, latest, latest)
     return centres[earlier], candidates[earlier]
@@ -121,14 +127,16 @@ def _set_quantiser(view: View, quantiser: NDArray[np.uint8], frames: int) -> Non
     view.header.generation = hashlib.sha256(view.arrays["basis"].tobytes() + quantiser.tobytes()).hexdigest()[:16]
 
 
-def _add_links(view: View, passage: int, matches: Matches) -> None:
+def _add_links(view: View, passage: int, matches: Matches, one_sided: bool) -> None:
     if not len(matches):
         return
     others, which = np.unique(passage_of(matches["b"]), return_inverse=True)
     gaps = voice_gap(view.voices[passage], np.array([view.voices.peek(other) for other in others.tolist()]))[which]
     best = thin(matches, strength(matches["score"], gaps))
     regions = np.column_stack([matches["a"][best], matches["b"][best]])
-    stored = graph.near(view, regions.ravel())
+    stored = graph.near(view, regions[:, 0] if one_sided else regions.ravel())
     intervals = collapse(regions.ravel(), stored["interval"]).reshape(-1, 2)
     links = halves(regions, intervals, matches["score"][best], gaps[best])
+    if one_sided:
+        links = links[passage_of(links["interval"]) == passage]
     graph.add(view, stored, links[links["interval"] != links["other"]])

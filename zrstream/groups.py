@@ -21,6 +21,19 @@ def rank_in_group(groups: NDArray[Any], merit: NDArray[Any]) -> Ints:
     return ranks
 
 
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """The sorted values, once each. Many times faster on integers than `np.unique`, which hashes them."""
+    ordered = np.sort(values)
+    return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
+
+
+def is_in(values: NDArray[Any], ordered: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which values are in a sorted array."""
+    if not len(ordered):
+        return np.zeros(len(values), bool)
+    return ordered[np.searchsorted(ordered, values).clip(max=len(ordered) - 1)] == values
+
+
 def slices(ordered: NDArray[Any]) -> list[tuple[int, slice]]:
     """Each value of a sorted array, and where its run lies."""
     if not len(ordered):

@@ -7,6 +7,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from zrstream.groups import distinct, is_in
 from zrstream.span import Spans, length_of, position_of
 
 MIN_OVERLAP = 0.8  # intersection over union
@@ -14,8 +15,9 @@ MIN_OVERLAP = 0.8  # intersection over union
 
 def collapse(regions: Spans, known: Spans, min_overlap: float = MIN_OVERLAP) -> Spans:
     """The interval of each region: the one it overlaps most, of `known` and those that earlier regions founded."""
-    spans = np.unique(np.concatenate([known, regions]))
-    founded = np.isin(spans, known)
+    known = distinct(known)
+    spans = distinct(np.concatenate([known, regions]))
+    founded = is_in(spans, known)
     chosen = np.searchsorted(spans, regions)
     _join(position_of(spans), length_of(spans), founded, chosen, min_overlap)
     return spans[chosen]
