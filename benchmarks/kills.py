@@ -12,7 +12,7 @@ from common import measure, show, start
 
 from zrstream.index import Archive, listings
 from zrstream.index.disk import has_writer, writer_notes
-from zrstream.index.matcher import UNIT_STAGES
+from zrstream.index.frontend import frontend
 from zrstream.service.intake import MAX_ATTEMPTS
 
 # The chance of a kill each time that a phase begins, and the longest that it may follow, in seconds.
@@ -29,7 +29,7 @@ def retrainers(store: Path) -> set[str]:
     frames, found = 0, set()
     with Archive(store) as archive, archive.store.read() as view:
         for info in view.passages.values():
-            if any(frames <= stage < frames + info.frames for stage in UNIT_STAGES):
+            if frontend(view).stage(frames) < frontend(view).stage(frames + info.frames):
                 found.add(info.digest)
             frames += info.frames
     return found

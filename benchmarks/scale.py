@@ -3,17 +3,11 @@
 Each size adds a line of JSON to `scale.jsonl` beside the store, which `plot_scale.py` draws.
 """
 
-import argparse
-import json
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
-import psutil
-from common import measure, show
 from simulated import PASSAGES, Language
-from threadpoolctl import threadpool_limits
 
 from zrstream.index import Archive, graph
 from zrstream.index.ingest import Ingester
@@ -30,7 +24,8 @@ def hours_in(archive: Archive) -> int:
 
 def fill(archive: Archive, language: Language, hours: int) -> list[float]:
     """The seconds that each hour took."""
-    ingester, seconds = Ingester(archive.store, archive.model.identity()), []
+    archive.become_writer()
+    ingester, seconds = Ingester(archive.store), []
     ingester.checkpoint()
     for hour in range(hours_in(archive), hours):
         reading, began = language.hour(hour), time.perf_counter()

@@ -5,7 +5,8 @@ Methods import the slow libraries only when they need them, so that `topics` and
 
 import math
 import os
-from contextlib import AbstractContextManager, closing, suppress
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
@@ -14,12 +15,14 @@ from typing import TYPE_CHECKING, Any, Self
 from zrstream.errors import AudioError, StoreBusyError, UsageError
 from zrstream.index import catalogue, labels, queries
 from zrstream.index.disk import WriterLock, make_private_folder
-from zrstream.index.model import ModelSource
+from zrstream.index.model import FRONTENDS, ModelSource
 from zrstream.index.queries import Term, Topic
 from zrstream.index.records import shown
 from zrstream.index.store import Store
 
 if TYPE_CHECKING:
+    from zrstream.index.classification import Classification
+    from zrstream.index.evaluation import Evaluation
     from zrstream.index.ingest import Ingester
     from zrstream.index.patch_index import PatchIndex
     from zrstream.index.search import Hit
@@ -34,11 +37,20 @@ class Archive:
     """A store, and the folder of recordings that it describes. With `folder`, the store is created if need be."""
 
     def __init__(
-        self, store: StrPath, folder: StrPath | None = None, model: ModelSource | StrPath | None = None
+        self,
+        store: StrPath,
+        folder: StrPath | None = None,
+        model: ModelSource | StrPath | None = None,
+        frontend: str | None = None,
     ) -> None:
-        self.model = model if isinstance(model, ModelSource) else ModelSource(None if model is None else Path(model))
+        if frontend not in (None, *FRONTENDS):
+            raise UsageError(f"frontend must be one of {', '.join(FRONTENDS)}")
+        if not isinstance(model, ModelSource):
+            model = ModelSource(None if model is None else Path(model), frontend=frontend)
         self._folder = None if folder is None else Path(folder).resolve()
         self.store = Store(Path(store), create=folder is not None)
+        self.model = model.suiting(self.store)
+        self._lock: WriterLock | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -49,8 +61,8 @@ class Archive:
     def close(self) -> None:
         if "_ingester" in vars(self):
             self._ingester.checkpoint()
-        if "lock" in vars(self):
-            self.lock.close()
+        if self._lock:
+            self._lock.close()
         self.store.close()
 
     @property
@@ -58,24 +70,24 @@ class Archive:
         with self.store.read() as view:
             return self._folder or Path(view.header.folder)
 
-    @cached_property
-    def lock(self) -> WriterLock:
-        """Become the store's one writer of speech, for this folder and this model."""
-        lock = WriterLock(self.store.path)
-        try:
-            self.model.check(self.store)
-            with self.store.write() as view:
-                catalogue.bind(view, self._folder or Path(view.header.folder))
-        except BaseException:
-            lock.close()
-            raise
-        return lock
+    def become_writer(self) -> WriterLock:
+        """Be the store's one writer of speech, for this folder and this model, until the archive is closed."""
+        if self._lock is None:
+            with ExitStack() as undo:
+                lock = undo.enter_context(closing(WriterLock(self.store.path)))
+                self.model.check(self.store)
+                with self.store.write() as view:
+                    catalogue.bind(view, self._folder or Path(view.header.folder))
+                    view.header.model = self.model.identity()
+                undo.pop_all()
+            self._lock = lock
+        return self._lock
 
     @cached_property
     def _ingester(self) -> "Ingester":
         from zrstream.index.ingest import Ingester
 
-        return Ingester(self.store, self.model.identity())
+        return Ingester(self.store)
 
     def add(self, path: StrPath) -> str:
         """Take in a file of the folder, and return its state."""
@@ -84,7 +96,7 @@ class Archive:
         location = Path(path).parent.resolve() / Path(path).name
         if not location.is_relative_to(self.folder):
             raise UsageError(f"{shown(str(path))} is not inside {self.folder}")
-        self.lock.note()
+        self.become_writer()
         name = str(location.relative_to(self.folder))
         reading = read(self.store, self.folder, name, lambda path: analyse(self.model, path))
         if reading is None:
@@ -99,7 +111,7 @@ class Archive:
 
         if topic_model not in TOPIC_MODELS or not (topics is None or 1 <= topics <= MAX_TOPICS):
             raise UsageError(f"topics must be 1 to {MAX_TOPICS}, and topic_model one of {', '.join(TOPIC_MODELS)}")
-        self.lock.note()
+        self.become_writer()
         with _one_thread():
             draft = draft_snapshot(self.store, topics, topic_model)
             with self.store.write() as view:
@@ -139,12 +151,28 @@ class Archive:
             raise UsageError("the start must be from 0 and before the end, and the limit from 1 to 1000")
         query = example(self.store, self.model, os.fspath(audio), start, math.inf if end is None else end)
         with self.store.read() as view:
+            if waiting := queries.why_waiting(view):
+                raise UsageError(f"nothing can be searched yet: {waiting}")
             return search(view, self._patches, query, limit) if view.header.generation else []
 
     def label(self, kind: labels.Kind, number: int, text: str | None = None, hidden: bool | None = None) -> int:
         """Name a topic or term, or hide a term. Returns the id labelled: an ended id's successor takes its place."""
         with self.store.write() as view:
             return labels.assign(view, kind, number, text, hidden)
+
+    def classify(self, given: Mapping[str, str]) -> "Classification":
+        """Learn from the labels of some files, by name, and label the rest."""
+        from zrstream.index.classification import classify
+
+        with _one_thread():
+            return classify(self.store, given)
+
+    def evaluate(self, given: Mapping[str, str]) -> "Evaluation":
+        """Score the topics against the labels of some files, by name."""
+        from zrstream.index.evaluation import evaluate
+
+        with self.store.read() as view:
+            return evaluate(view, given)
 
     def affected(self, *names: StrPath) -> list[str]:
         """Every file that `forget` would withdraw: these, and their copies."""

@@ -50,6 +50,8 @@ def _state(view: View, file: File) -> tuple[str, str]:
         return "duplicate", f"the same audio as {name_of(view.recordings[recording.original])}"
     if recording.state == "indexed" and recording.names[0] != file.name:
         return "duplicate", f"the same bytes as {name_of(recording)}"
+    if recording.state == "indexed" and not view.header.units_stage:
+        return "queued", "waiting for enough speech to learn units from"
     return recording.state, recording.note
 
 

@@ -7,14 +7,13 @@ from zrstream.bag import count, weigh
 from zrstream.groups import Ints, slices
 from zrstream.index import graph
 from zrstream.index.store import MIXTURE, View
-from zrstream.interval import locate
+from zrstream.interval import terms_among
 from zrstream.link import MIN_STRENGTH, strength_of
 from zrstream.plsa import fold_in
 from zrstream.span import Spans, passage_of
 
 VOCABULARY = np.dtype([("term", "<i4"), ("weight", "<f4")])
 MIN_WEIGHT = 0.01
-SAME_PLACE = 0.6
 
 
 def fold_in_passages(view: View, passages: list[int]) -> None:
@@ -50,8 +49,7 @@ def terms_at(view: View, spans: Spans) -> Ints:
     order = np.argsort(spans, kind="stable")
     for passage, part in slices(passage_of(spans[order])):
         if (occurrences := view.occurrences.peek(passage)) is not None:
-            found = locate(spans[order[part]], occurrences["span"].copy(), SAME_PLACE)
-            terms[order[part]] = np.where(found < 0, -1, occurrences["term"][found])
+            terms[order[part]] = terms_among(spans[order[part]], occurrences)
     return terms
 
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from zrstream.fingerprint import is_copy
 from zrstream.index import catalogue, erase, withdrawal
 from zrstream.index.fold_in import fold_in_passages
-from zrstream.index.matcher import Matcher, units_of
+from zrstream.index.frontend import units_of
+from zrstream.index.matcher import Matcher
 from zrstream.index.reading import Reading
 from zrstream.index.records import File, PassageInfo, Recording
 from zrstream.index.store import Store, View
@@ -16,9 +17,8 @@ from zrstream.posteriorgram import posteriorgram
 class Ingester:
     """For the holder of the `WriterLock`. `progress` is called often, and may raise to abandon the work in hand."""
 
-    def __init__(self, store: Store, model: str, progress: Callable[[], object] = lambda: None) -> None:
-        self._store, self._model = store, model
-        self._matcher = Matcher(store.path, progress)
+    def __init__(self, store: Store, progress: Callable[[], object] = lambda: None) -> None:
+        self._store, self._matcher = store, Matcher(store.path, progress)
 
     def ingest(self, reading: Reading) -> File:
         """Store what was read. The file stays queued if the store has lost a content that the reader relied on."""
@@ -51,10 +51,13 @@ class Ingester:
         marks = reading.analysis.fingerprint
         if reading.digest in view.recordings:
             return reading.digest
-        if (original := withdrawal.withdrawn_original(view, marks)) or not view.header.generation:
+        if original := withdrawal.withdrawn_original(view, marks):
             return original
-        middle = reading.analysis.passages[len(reading.analysis.passages) // 2]
-        sources = (view.passages[passage].digest for passage in self._matcher.sources(view, middle))
+        if view.header.units_stage:
+            middle = reading.analysis.passages[len(reading.analysis.passages) // 2]
+            sources = [view.passages[passage].digest for passage in self._matcher.sources(view, middle)]
+        else:
+            sources = view.fingerprints.keys()
         others = [digest for digest in sources if view.recordings[digest].names != [reading.name]]  # not being replaced
         return next((digest for digest in others if is_copy(marks, view.fingerprints[digest])), None)
 
@@ -73,8 +76,11 @@ class Ingester:
         return recording
 
     def _add_speech(self, view: View, recording: Recording, analysis: Analysis) -> None:
-        header, units = view.header, units_of(view)
-        self._matcher.index.sync(view)
+        """Speech that comes before there are units is only stored; it is matched when they are learned."""
+        header, units = view.header, None
+        if header.units_stage:
+            units = units_of(view)
+            self._matcher.index.sync(view)
         view.fingerprints[recording.digest] = analysis.fingerprint
         for passage in analysis.passages:
             number, rows = header.next_passage, posteriorgram(passage.frames, passage.times, units)
@@ -83,9 +89,10 @@ class Ingester:
             header.next_passage += 1
             header.speech_frames += len(passage)
             recording.passages.append(number)
-            self._matcher.link(view, number, rows)
+            if units is not None:
+                self._matcher.link(view, number, rows)
         fold_in_passages(view, recording.passages)
-        recording.state, header.model = "indexed", self._model
+        recording.state = "indexed"
         header.seconds += analysis.seconds
         header.revision += 1
 

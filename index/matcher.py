@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zrstream.fingerprint import agreements
-from zrstream.frames import DIMENSIONS
-from zrstream.index import graph
+from zrstream.index import catalogue, graph
+from zrstream.index.frontend import frontend, units_of
 from zrstream.index.patch_index import FLAT_FRAMES, GROWTH, PatchIndex, basis_of, train_quantiser
 from zrstream.index.store import Store, View
 from zrstream.interval import collapse
@@ -18,22 +18,16 @@ from zrstream.link import halves, strength
 from zrstream.match import Matches, thin, verify
 from zrstream.passage import Passage, voice_gap
 from zrstream.patch import PATCH_FRAMES, learn_basis
-from zrstream.posteriorgram import Posteriorgram, Units, learn_units, posteriorgram
+from zrstream.posteriorgram import Posteriorgram, posteriorgram
 from zrstream.replay import find_replays, is_replayed
 from zrstream.span import Spans, length_of, pack, passage_of
 from zrstream.timebase import FRAME_RATE
 
 NEIGHBOURS = 19  # of which about three are the patch itself and those beside it
 LARGE_STRIDE = 2  # in a large archive, half of the patches find more matches than are kept
-# Units are learned when the speech first passes each of these, and all earlier speech is then matched again.
-UNIT_STAGES = tuple(seconds * FRAME_RATE for seconds in (0, 30, 300, 3600))
 LEARNING_PASSAGES = 60
 PROBE_FRAMES = 30 * FRAME_RATE
 ASIDE = 1 << 38  # the passage id of speech that is not in the store
-
-
-def units_of(view: View) -> Units:
-    return view.arrays["units"].view("<f4").reshape(-1, DIMENSIONS)
 
 
 class Matcher:
@@ -44,13 +38,17 @@ class Matcher:
     def prepare(self, store: Store, coming: list[Passage]) -> None:
         """Relearn or retrain if the `coming` speech makes it due. That depends on amounts of speech alone."""
         with store.read() as view:
-            header = view.header
-        frames = header.speech_frames + sum(map(len, coming))
-        stage = sum(frames > threshold for threshold in UNIT_STAGES)
+            header, frames = view.header, view.header.speech_frames + sum(map(len, coming))
+            stage = frontend(view).stage(frames)
+        if not (stage or header.units_stage):
+            return
         if stage > header.units_stage:
             with store.write() as view:
                 self._relearn(view, coming, frames)
                 view.header.units_stage = stage
+                if not header.units_stage:  # the files that waited for units
+                    for recording in list(view.recordings.values()):
+                        catalogue.save_recording(view, recording)
         elif frames >= max(FLAT_FRAMES, GROWTH * header.quantiser_frames):
             with store.read() as view:
                 quantiser = self._train(view, coming, frames)
@@ -68,10 +66,10 @@ class Matcher:
         stored = dict(view.speech.items())
         sample = [(rows["frame"], rows["time"]) for rows in stored.values()]
         sample += [(passage.frames, passage.times) for passage in coming[:: len(coming) // LEARNING_PASSAGES + 1]]
-        units = learn_units(np.concatenate([speech for speech, _ in sample]))
+        units = frontend(view).units.learn(*map(np.concatenate, zip(*sample, strict=True)))
         stored = {passage: posteriorgram(rows["frame"], rows["time"], units) for passage, rows in stored.items()}
         basis = learn_basis(chain(stored.values(), (posteriorgram(*part, units) for part in sample[len(stored) :])))
-        view.arrays["units"], view.arrays["basis"] = units.view("u1"), basis.view("u1")
+        view.arrays["units"], view.arrays["basis"] = units.packed(), basis.view("u1")
         _set_quantiser(view, self._train(view, coming, frames), frames)
         view.links.clear()
         view.replays.clear()
@@ -132,6 +130,7 @@ def _add_links(view: View, passage: int, matches: Matches, one_sided: bool) -> N
         return
     others, which = np.unique(passage_of(matches["b"]), return_inverse=True)
     gaps = voice_gap(view.voices[passage], np.array([view.voices.peek(other) for other in others.tolist()]))[which]
+    matches["score"] += frontend(view).voice_allowance * gaps
     best = thin(matches, strength(matches["score"], gaps))
     regions = np.column_stack([matches["a"][best], matches["b"][best]])
     stored = graph.near(view, regions[:, 0] if one_sided else regions.ravel())

@@ -1,12 +1,12 @@
-"""Finding the acoustic model's weights, on disk or on Hugging Face."""
+"""Choosing the acoustic model, and finding its weights on disk or on Hugging Face."""
 
 import hashlib
 import shutil
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from zrstream.errors import ModelError, StoreError
 from zrstream.index.store import Store
@@ -16,6 +16,12 @@ if TYPE_CHECKING:
 
 REPOSITORY = "openai/whisper-tiny"
 WEIGHTS = "model.safetensors"
+FRONTENDS = ("whisper", "sou")
+SOU = "sou/1"
+
+
+def frontend_of(identity: str) -> str:
+    return "sou" if identity == SOU else "whisper"
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,15 @@ class ModelSource:
 
     folder: Path | None = None
     provider: str = "CPUExecutionProvider"
+    frontend: str | None = None  # one of FRONTENDS; None follows the store
+
+    def suiting(self, store: Store) -> Self:
+        with store.read() as view:
+            return replace(self, frontend=self.frontend or frontend_of(view.header.model))
+
+    def fetched(self) -> Self:
+        """With the weights on disk, so that workers do not each download them."""
+        return self if self.frontend == "sou" else replace(self, folder=self.weights().parent)
 
     def weights(self) -> Path:
         if self.folder is None:
@@ -33,22 +48,27 @@ class ModelSource:
         return self.folder / WEIGHTS
 
     def identity(self) -> str:
-        """Names the encoder and the projection. Frames under two identities cannot be compared."""
+        """Names what makes the frames. Frames under two identities cannot be compared."""
+        if self.frontend == "sou":
+            return SOU
         return "whisper-tiny/" + hashlib.sha256((files("zrstream") / "projection.npz").read_bytes()).hexdigest()[:12]
 
     def check(self, store: Store) -> None:
+        """A store that has never held speech takes any model."""
         with store.read() as view:
-            if view.header.model not in ("", self.identity()):
-                raise StoreError(
-                    f"the store at {store.path} was made with the acoustic model {view.header.model}, "
-                    f"not {self.identity()}: use that model, or a new store"
-                )
+            header = view.header
+        if (header.units_stage or header.next_passage) and header.model not in ("", self.identity()):
+            raise StoreError(
+                f"the store at {store.path} was made with the acoustic model {header.model}, "
+                f"not {self.identity()}: use that model, or a new store"
+            )
 
     def load(self) -> "Analyser":
         from zrstream.acoustic import WhisperModel
         from zrstream.analysis import Analyser
+        from zrstream.cepstra import CepstralModel
 
-        return Analyser(WhisperModel(self.weights(), self.provider))
+        return Analyser(CepstralModel() if self.frontend == "sou" else WhisperModel(self.weights(), self.provider))
 
 
 def fetch_model(folder: Path) -> None:
@@ -71,5 +91,6 @@ def _download() -> Path:
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
         raise ModelError(
             f"cannot download {REPOSITORY} from Hugging Face ({type(error).__name__}). Run `zrstream fetch-model DIR` "
-            "on a machine with a network, copy DIR here, and give `--model DIR`"
+            "on a machine with a network, copy DIR here, and give `--model DIR`; or give `--frontend sou`, "
+            "which needs no model but finds fewer words across voices"
         ) from error

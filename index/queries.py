@@ -162,6 +162,14 @@ def file_details(view: View, name: str) -> dict[str, Any]:
     return details
 
 
+def why_waiting(view: View) -> str:
+    """Empty unless there is speech that has no units yet."""
+    if view.header.units_stage or not view.header.speech_frames:
+        return ""
+    minutes = max(0.1, (MIN_SPEECH_S - view.header.speech_frames / FRAME_RATE) / 60)
+    return f"files are waiting for enough speech to learn units from; add {minutes:.1f} more minutes"
+
+
 def why_no_topics(view: View) -> str:
     speech_s, snapshot = view.header.speech_frames / FRAME_RATE, view.snapshot
     if speech_s < MIN_SPEECH_S:
@@ -176,8 +184,8 @@ def why_no_topics(view: View) -> str:
 
 def status(store: Store) -> dict[str, Any]:
     with store.read() as view:
-        header, snapshot = view.header, view.snapshot
-    running, waiting = has_writer(store.path), header.states.get("queued", 0)
+        header, snapshot, waiting = view.header, view.snapshot, why_waiting(view)
+    running, backlog = has_writer(store.path), header.states.get("queued", 0)
     return {
         "store": shown(str(store.path)),
         "folder": shown(header.folder),
@@ -187,10 +195,13 @@ def status(store: Store) -> dict[str, Any]:
         "files": {state: header.states.get(state, 0) for state in STATES},
         "hours": round(max(header.seconds, 0) / 3600, 3),
         "speech_hours": round(header.speech_frames / FRAME_RATE / 3600, 3),
-        "backlog": waiting,
+        "waiting": waiting,
+        "backlog": backlog,
         "backlog_bytes": header.queued_bytes,
         "times_real_time": round(header.times_real_time, 1),
-        "eta_s": round(header.queued_bytes / header.bytes_per_second) if header.bytes_per_second else None,
+        "eta_s": round(header.queued_bytes / header.bytes_per_second)
+        if header.bytes_per_second and not waiting
+        else None,
         "topics": len(snapshot.topics) if snapshot else 0,
         "refreshed": snapshot.time if snapshot else None,
         "topics_age_s": round(time.time() - snapshot.time) if snapshot else None,

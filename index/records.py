@@ -15,7 +15,7 @@ class Header:
     """The one record that describes the whole store."""
 
     format: int = FORMAT
-    model: str = ""  # the acoustic model, once there are frames
+    model: str = ""  # the acoustic model; it is fixed once there is speech
     folder: str = ""
     states: dict[str, int] = field(default_factory=dict)  # how many files are in each
     queued_bytes: int = 0

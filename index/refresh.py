@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 from zrstream.bag import bags_of_terms, weigh
 from zrstream.frames import ROW
 from zrstream.groups import Ints, slices
-from zrstream.index import labels, lexicon
+from zrstream.index import lexicon
 from zrstream.index.fold_in import VOCABULARY
+from zrstream.index.inventory import Inventory
 from zrstream.index.lexicon import Lexicon
 from zrstream.index.publish import Draft
 from zrstream.index.queries import MIN_SPEECH_S
@@ -21,7 +23,6 @@ from zrstream.occurrence import Occurrences
 from zrstream.passage import MAX_FRAMES, voice_gap
 from zrstream.plsa import Topics, fold_in
 from zrstream.posteriorgram import Posteriorgram
-from zrstream.replay import muted
 from zrstream.span import end_of, passage_of, start_of
 from zrstream.summary import summarise, whole_words
 from zrstream.term import Fetch
@@ -36,11 +37,9 @@ MOSTLY = 0.8
 
 def draft_snapshot(store: Store, wanted: int | None, model: str) -> Draft:
     with store.read() as view:
-        header, last, infos = view.header, view.snapshot, dict(view.passages.items())
-        passages = np.array(list(infos), np.int64)
-        previous, replays = _previous_topics(view, passages), dict(view.replays.items())
-        hidden = [number for _, number, label in labels.every(view) if label.hidden]
-    frames, sizes = header.speech_frames, np.array([info.frames for info in infos.values()], np.int64)
+        header, last, inventory = view.header, view.snapshot, Inventory.of(view)
+        previous = _previous_topics(view, inventory.passages)
+    frames, infos, passages, sizes = header.speech_frames, inventory.infos, inventory.passages, inventory.sizes
     snapshot = Snapshot(time.time(), header.revision, header.next_passage, wanted, model, frames, frames, 0, [])
 
     def fetch(passage: int) -> Posteriorgram:
@@ -49,18 +48,15 @@ def draft_snapshot(store: Store, wanted: int | None, model: str) -> Draft:
         # A passage withdrawn meanwhile reads as silence; publishing leaves it out.
         return np.frombuffer(bytes(ROW.itemsize * MAX_FRAMES * 2), ROW) if rows is None else rows
 
-    old = lexicon.read_occurrences(store, passages)
     if lexicon.is_afresh(frames, last.terms_frames if last else 0):
-        terms = lexicon.afresh(store, passages, old, header.next_term, fetch)
+        terms = lexicon.afresh(store, passages, inventory.occurrences, header.next_term, fetch)
     else:
-        terms = lexicon.extended(store, passages, sizes, last.horizon if last else 0, old, header.next_term, fetch)
+        terms = lexicon.extended(store, inventory, last.horizon if last else 0, header.next_term, fetch)
         snapshot.terms_frames = last.terms_frames if last else frames
-    del old
+    inventory = replace(inventory, occurrences=terms.occurrences)
     draft = Draft(snapshot, _by_passage(terms), terms.heirs, terms.next_term, passages)
 
-    heard = terms.occurrences[~np.isin(terms.occurrences["term"], hidden)] if hidden else terms.occurrences
-    silent = muted(heard["span"].copy(), replays, dict(zip(infos, sizes.tolist(), strict=True)))
-    counted = heard[~silent] if silent.any() else heard
+    counted, replayed = inventory.evidence()
     if frames < MIN_SPEECH_S * FRAME_RATE or not len(counted):
         return draft
     bags = bags_of_terms(counted, passages, sizes)
@@ -80,7 +76,7 @@ def draft_snapshot(store: Store, wanted: int | None, model: str) -> Draft:
     recordings = np.unique([info.digest for info in infos.values()], return_inverse=True)[1]
     clips = summarise(counted, bags, passages, recordings, topics.mixtures, fetch)
     snapshot.topics = _describe(store, topics, clips, infos, fetch)
-    _fold_in_replays(topics, draft.vocabulary, heard[silent], passages, sizes)
+    _fold_in_replays(topics, draft.vocabulary, replayed, passages, sizes)
     return draft
 
 

@@ -9,7 +9,7 @@ from zrstream.dtw import align
 from zrstream.errors import UsageError
 from zrstream.frames import Frames, as_floats, quantise
 from zrstream.groups import Ints
-from zrstream.index.matcher import units_of
+from zrstream.index.frontend import units_of
 from zrstream.index.patch_index import PatchIndex
 from zrstream.index.queries import passage_name
 from zrstream.index.records import Recording

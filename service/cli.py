@@ -7,6 +7,7 @@ import sys
 import typer
 
 from zrstream.errors import ZrstreamError
+from zrstream.service import catalogue_commands as catalogue
 from zrstream.service import keeper_commands as keeper
 from zrstream.service import user_commands as user
 
@@ -27,6 +28,8 @@ app.command("watch", help="Run as a daemon: take in recordings as they come, and
 )
 for command in (user.query, user.status, user.search, user.report, user.audio, user.label, user.export):
     app.command()(command)
+for comparison in (catalogue.classify, catalogue.evaluate):
+    app.command()(comparison)
 for upkeep in (keeper.forget, keeper.retry, keeper.backup, keeper.check, keeper.fetch_model):
     app.command()(upkeep)
 

@@ -39,7 +39,7 @@ class Loop:
         self._stopping, self._metrics_due, self._metrics_failed = False, 0.0, False
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._stop)
-        archive.lock.note()
+        self.lock = archive.become_writer()
 
     def _stop(self, *_: object) -> None:
         self._stopping = True
@@ -149,8 +149,8 @@ class Daemon(Loop):
             self.pace.idle()
         if committed or published:
             self._busy, self._rested = now, False
-            if self.archive.lock.notes["paused"]:
-                self.archive.lock.note(paused="")
+            if self.lock.notes["paused"]:
+                self.lock.note(paused="")
                 self.notifier.send("STATUS=")
                 log.info("there is room again; resumed")
         elif not self._rested and not len(intake) and now > self._busy + REST_S:
@@ -160,9 +160,9 @@ class Daemon(Loop):
         return bool(committed)
 
     def _pause(self, message: str) -> None:
-        if not self.archive.lock.notes["paused"]:
+        if not self.lock.notes["paused"]:
             log.error("%s; paused until there is room", message)
-            self.archive.lock.note(paused="the disk is full")
+            self.lock.note(paused="the disk is full")
             self.notifier.send("STATUS=paused: the disk is full")
         self.write_metrics(now=True)
         until = time.monotonic() + PAUSE_S

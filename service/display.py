@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from zrstream.index import Archive, labels, listings, queries
+from zrstream.index.evaluation import Evaluation
 from zrstream.index.queries import Clip, Term, Topic
+from zrstream.index.records import shown
 
 SHOWN_FILES, SHOWN_CLIPS, SHOWN_FAILURES = 4, 4, 10
 
@@ -96,6 +98,18 @@ def show_file(archive: Archive, details: dict[str, Any]) -> None:
         print_table(["Start", "End", "Topic", "Weight"], rows)
 
 
+def show_evaluation(result: Evaluation) -> None:
+    figures = {"NMI": result.nmi, "Purity": result.purity, "Entropy": result.entropy, "B-cubed": result.b_cubed}
+    print(f"Labelled {result.recordings} recordings")
+    for name, value in figures.items():
+        print(f"{name:8} {value:.3f}" + " bits" * (name == "Entropy"))
+    print()
+    rows = [
+        (t.topic or "none", shown(t.label), t.recordings, f"{t.share:.0%}" if t.label else "") for t in result.topics
+    ]
+    print_table(["Topic", "Commonest label", "Labelled recordings", "With that label"], rows)
+
+
 def show_status(archive: Archive) -> None:
     status = archive.status()
     writer = f"paused: {status['paused']}" if status["paused"] else "running" if status["running"] else "not running"
@@ -114,6 +128,8 @@ def show_status(archive: Archive) -> None:
     }
     for name, text in lines.items():
         print(f"{name:8} {text}")
+    if status["waiting"]:
+        print(f"Units    none yet: {status['waiting']}")
     if status["files"]["failed"] > 0:
         for name, reason in listings.failures(archive.store, SHOWN_FAILURES):
             print(f"Failed   {name}: {reason}")

@@ -61,11 +61,10 @@ class Intake:
 
     @cached_property
     def pool(self) -> Pool:
-        settings = self._settings
+        settings, model = self._settings, self._archive.model
         if settings.cluster:
-            return ClusterPool(settings.model_source, settings.cluster)
-        model = replace(settings.model_source, folder=settings.model_source.weights().parent)
-        return LocalPool(model, settings.workers, settings.hang_s)
+            return ClusterPool(model, settings.cluster)
+        return LocalPool(model.fetched(), settings.workers, settings.hang_s)
 
     @cached_property
     def _threads(self) -> ThreadPoolExecutor:
@@ -75,7 +74,7 @@ class Intake:
     def ingester(self) -> "Ingester":
         from zrstream.index.ingest import Ingester
 
-        return Ingester(self._store, self._archive.model.identity(), self._progress)
+        return Ingester(self._store, self._progress)
 
     def scan(self) -> int:
         """Compare the folder with the store. Returns the number of files found."""
@@ -164,7 +163,7 @@ class Intake:
 
     def _commit(self, reading: Reading) -> File:
         """Attempts are counted outside the store, so that a file that kills the ingester cannot do so for ever."""
-        lock = self._archive.lock
+        lock = self._archive.become_writer()
         attempts = lock.notes.get("attempts", 0) if lock.notes.get("digest") == reading.digest else 0
         if attempts >= MAX_ATTEMPTS:
             reading = replace(reading, analysis=None, error=f"the service died {attempts} times while storing it")

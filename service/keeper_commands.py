@@ -30,6 +30,10 @@ def take_in(
     topic_model: Annotated[str | None, Option(metavar="terms|plsa|lltm", help="[default: terms]")] = None,
     workers: Annotated[int | None, Option(metavar="N", help="Files read at once. [default: cores, up to 8]")] = None,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Read files on this Dask cluster.")] = None,
+    frontend: Annotated[
+        str | None,
+        Option(metavar="whisper|sou", help="sou needs no download. [default: the store's, else whisper]"),
+    ] = None,
     model: ModelDir = None,
     store: StoreDir = None,
     config: Config = None,
@@ -38,7 +42,7 @@ def take_in(
     from zrstream.service.settings import load_settings
 
     flags = {"topics": topics, "topic_model": topic_model, "workers": workers, "cluster": cluster, "model": model}
-    settings = load_settings(config, folder=folder, store=store, **flags)
+    settings = load_settings(config, folder=folder, store=store, frontend=frontend, **flags)
     with daemon.open_archive(settings) as archive:
         if context.info_name == "watch":
             daemon.Daemon(archive, settings).run()

@@ -1,14 +1,29 @@
-"""Importing the CSV that `zrstream export labels` writes."""
+"""Reading labels from CSV: of topics and terms, as `zrstream export labels` writes them, or of files."""
 
 from pathlib import Path
 
 from zrstream.errors import UsageError
 from zrstream.index import labels
+from zrstream.index.records import shown
 from zrstream.index.store import Store
 from zrstream.service.spreadsheet import read_csv
 
 KINDS: dict[str, labels.Kind] = {"topic": "topic", "term": "term"}
 HIDDEN = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
+
+
+def read_catalogue(path: Path) -> dict[str, str]:
+    """Each file's label. A row with no label is passed over."""
+    seen: dict[str, tuple[int, str]] = {}
+    for line, row in read_csv(path, ("file", "label")):
+        if not row["label"]:
+            continue
+        if not row["file"]:
+            raise UsageError(f"{path}, line {line}: the label {row['label']!r} has no file")
+        first, label = seen.setdefault(row["file"], (line, row["label"]))
+        if label.casefold().split() != row["label"].casefold().split():
+            raise UsageError(f"{path}, line {line}: {shown(row['file'])} is labelled otherwise on line {first}")
+    return {name: label for name, (_, label) in seen.items()}
 
 
 def import_labels(store: Store, path: Path) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 
 from zrstream.errors import UsageError
 from zrstream.index.archive import MAX_TOPICS, TOPIC_MODELS
-from zrstream.index.model import ModelSource
+from zrstream.index.model import FRONTENDS, ModelSource
 
 SYSTEM_FILE = Path("/etc/zrstream/zrstream.toml")
 
@@ -23,6 +23,7 @@ def _setting(default: Any, kind: type, limits: tuple[Any, ...] = ()) -> Any:
 class Settings:
     store: Path = _setting(Path(".zrstream"), Path)
     folder: Path | None = _setting(None, Path)
+    frontend: str | None = _setting(None, str, FRONTENDS)
     model: Path | None = _setting(None, Path)
     provider: str = _setting(ModelSource.provider, str)
     topics: int | None = _setting(None, int, (1, MAX_TOPICS))
@@ -38,7 +39,7 @@ class Settings:
 
     @property
     def model_source(self) -> ModelSource:
-        return ModelSource(self.model, self.provider)
+        return ModelSource(self.model, self.provider, self.frontend)
 
 
 def load_settings(file: Path | None = None, **flags: Any) -> Settings:

@@ -7,10 +7,12 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from zrstream.groups import distinct, is_in
+from zrstream.groups import Ints, distinct, is_in
+from zrstream.occurrence import Occurrences
 from zrstream.span import Spans, length_of, position_of
 
 MIN_OVERLAP = 0.8  # intersection over union
+SAME_PLACE = 0.6  # enough of it for a span to count as an occurrence
 
 
 def collapse(regions: Spans, known: Spans, min_overlap: float = MIN_OVERLAP) -> Spans:
@@ -28,6 +30,14 @@ def locate(spans: Spans, ordered: Spans, min_overlap: float) -> NDArray[np.int64
     near = np.searchsorted(ordered, spans)
     _locate(position_of(spans), length_of(spans), position_of(ordered), length_of(ordered), near, min_overlap)
     return near
+
+
+def terms_among(spans: Spans, occurrences: Occurrences) -> Ints:
+    """The term of the sorted `occurrences` at each span, or -1."""
+    places = locate(spans, np.ascontiguousarray(occurrences["span"]), SAME_PLACE)
+    terms = np.full(len(spans), -1)
+    terms[places >= 0] = occurrences["term"][places[places >= 0]]
+    return terms
 
 
 @numba.njit(cache=True, nogil=True)

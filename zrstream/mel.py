@@ -16,15 +16,16 @@ BANDS = 80
 WINDOW_SAMPLES = 400
 HOP_SAMPLES = 160
 _HANN = np.hanning(WINDOW_SAMPLES + 1)[:-1].astype(np.float32)
+# Slaney's scale: linear to 1 kHz, logarithmic above.
+_STEP = np.log(6.4) / 27
+_MELS = np.linspace(0, 15 + np.log(SAMPLE_RATE / 2000) / _STEP, BANDS + 2)
+EDGES_HZ = np.where(_MELS < 15, _MELS * 200 / 3, 1000 * np.exp(_STEP * (_MELS - 15)))
 
 
 @cache
 def _filters() -> scipy.sparse.csr_array:
-    """Triangles of equal area on Slaney's scale: linear to 1 kHz, logarithmic above."""
-    step = np.log(6.4) / 27
-    mels = np.linspace(0, 15 + np.log(SAMPLE_RATE / 2000) / step, BANDS + 2)
-    edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(step * (mels - 15)))
-    hertz = np.fft.rfftfreq(WINDOW_SAMPLES, 1 / SAMPLE_RATE)
+    """Triangles of equal area."""
+    edges, hertz = EDGES_HZ, np.fft.rfftfreq(WINDOW_SAMPLES, 1 / SAMPLE_RATE)
     triangles = [np.interp(hertz, edges[i : i + 3], [0, 2 / (edges[i + 2] - edges[i]), 0]) for i in range(BANDS)]
     return scipy.sparse.csr_array(np.array(triangles, np.float32))
 

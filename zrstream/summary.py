@@ -15,15 +15,15 @@ from zrstream.span import end_of, length_of, passage_of, start_of
 
 CLIPS = 10
 SHORTLIST = 150
+SMOOTHING = 0.5  # added to the count of each term, and shared among the topics
 SAME_WORD = 0.7  # two clips that hold a stretch this alike say the same word
 SAME_WORD_FRAMES = 12
 PAUSE_FRAMES, PAD_FRAMES = 8, 3
 
 
-def wpmi(joint: Doubles) -> Doubles:
-    """Pr(x, z) × log(Pr(x, z) / Pr(x) Pr(z)), for a table of words × topics: the paper's λ is 1."""
-    joint = joint / joint.sum() + 1e-15
-    return joint * np.log(joint / joint.sum(axis=0) / joint.sum(axis=1, keepdims=True))
+def wpmi(joint: Doubles, words: Doubles, topic: float) -> Doubles:
+    """Pr(x, z) × log(Pr(x, z) / Pr(x) Pr(z)), for words and one topic: the paper's λ is 1."""
+    return joint * np.log((joint + 1e-15) / (words * topic + 1e-30))
 
 
 def summarise(
@@ -36,11 +36,16 @@ def summarise(
 ) -> list[Occurrences]:
     """For each topic, up to `CLIPS` occurrences of different words, from as many recordings as can be."""
     topics = mixtures.argmax(axis=1)
-    members = np.eye(mixtures.shape[1], dtype=np.float32)[topics]
-    spread = (bags.counts > 0).T @ members
-    merit = wpmi(bags.counts.log1p().T @ members + 0.5 * members.mean(axis=0)) * bags.weights[:, None] ** 0.75
-    merit[spread < np.minimum(2, members.sum(axis=0))] = 0
-    shortlists = [np.argsort(-column, kind="stable")[: min(SHORTLIST, (column > 0).sum())] for column in merit.T]
+    counts = bags.counts.log1p()
+    totals = counts.sum(axis=0, dtype=np.float64) + SMOOTHING
+    shortlists = []
+    for z in range(mixtures.shape[1]):
+        members = counts[topics == z]
+        joint = (members.sum(axis=0, dtype=np.float64) + SMOOTHING * np.mean(topics == z)) / totals.sum()
+        spread = np.bincount(members.indices, minlength=len(totals))
+        heard = np.flatnonzero(spread >= np.clip(members.shape[0], 1, 2))
+        merit = wpmi(joint[heard], totals[heard] / totals.sum(), joint.sum()) * bags.weights[heard] ** 0.75
+        shortlists.append(heard[np.argsort(-merit, kind="stable")[: min(SHORTLIST, (merit > 0).sum())]])
     occurrences = occurrences[np.isin(occurrences["term"], bags.terms[np.concatenate(shortlists)])]
     rows = np.searchsorted(passages, passage_of(occurrences["span"]))
     return [

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from zrstream.frames import DIMENSIONS
 from zrstream.groups import Ints, rank_in_group, slices
+from zrstream.interval import terms_among
 from zrstream.link import MIN_STRENGTH, Links, regions_of, strength_of
 from zrstream.occurrence import OCCURRENCE, Occurrences
 from zrstream.posteriorgram import Posteriorgram
@@ -21,15 +22,40 @@ Floats = NDArray[np.float32]
 Fetch = Callable[[int], Posteriorgram]
 
 MARKOV_TIME = 1.4
+VOTING_ROUNDS, MIN_VOTE = 2, 0.25  # the least share of the weight of its links that takes an interval into a term
 SLICES = 6
 ALONE_FRAMES = 12  # a member with less speech than this around it is a whole utterance
 
 
-def find_terms(links: Links, fetch: Fetch, seed: int = 1) -> Occurrences:
+def find_terms(links: Links, fetch: Fetch) -> Occurrences:
     """The occurrences of terms in a link graph, in order of span. Terms are numbered arbitrarily."""
     links = links[strength_of(links) > MIN_STRENGTH]
     spans, graph = interval_graph(links)
-    return occurrences_of(spans, graph, communities(graph, seed), fetch)
+    return occurrences_of(spans, graph, communities(graph), fetch)
+
+
+def extend_terms(links: Links, known: Occurrences, first: int, next_term: int, fetch: Fetch) -> Occurrences:
+    """The occurrences that the links of passages from `first` on add to the `known` ones, in order of span.
+
+    A new interval joins the known term that it is linked to most. Infomap finds new terms, from `next_term` up, among
+    the intervals that are left.
+    """
+    spans, graph = interval_graph(links[strength_of(links) > MIN_STRENGTH])
+    terms, new = terms_among(spans, known), passage_of(spans) >= first
+    ties = (graph + graph.T).tocoo()
+    for _ in range(VOTING_ROUNDS):
+        cast = new[ties.row] & (terms[ties.row] < 0) & (terms[ties.col] >= 0)
+        ballots = (ties.data[cast], (ties.row[cast], terms[ties.col[cast]]))
+        votes = scipy.sparse.csr_array(ballots, shape=(len(spans), next_term)).tocoo()
+        won = (rank_in_group(votes.row, votes.data) == 0) & (votes.data >= MIN_VOTE * ties.sum(axis=1)[votes.row])
+        terms[votes.row[won]] = votes.col[won]
+    free = (terms[graph.row] < 0) & (terms[graph.col] < 0)
+    labels = communities(scipy.sparse.coo_array((graph.data[free], (graph.row[free], graph.col[free])), graph.shape))
+    terms[labels >= 0] = next_term + labels[labels >= 0]
+    found = occurrences_of(spans, graph, terms, fetch)
+    founded = found["term"] >= next_term
+    found["term"][founded] = next_term + np.unique(found["term"][founded], return_inverse=True)[1]
+    return found[founded | (passage_of(found["span"]) >= first)]
 
 
 def interval_graph(links: Links) -> tuple[Spans, scipy.sparse.coo_array]:
@@ -43,8 +69,9 @@ def interval_graph(links: Links) -> tuple[Spans, scipy.sparse.coo_array]:
     return pack(passage_of(names), start, end), graph.tocsr().tocoo()
 
 
-def communities(graph: scipy.sparse.coo_array, seed: int) -> Ints:
-    labels = np.zeros(graph.shape[0], np.int64)
+def communities(graph: scipy.sparse.coo_array, seed: int = 1) -> Ints:
+    """A node with no links gets -1."""
+    labels = np.full(graph.shape[0], -1)
     if graph.nnz:
         edges = np.column_stack([graph.row, graph.col, graph.data]).astype(np.float64)
         modules = infomap.run(
@@ -55,10 +82,10 @@ def communities(graph: scipy.sparse.coo_array, seed: int) -> Ints:
 
 
 def occurrences_of(spans: Spans, graph: scipy.sparse.coo_array, terms: Ints, fetch: Fetch) -> Occurrences:
-    """One occurrence for each place where a term is said, with how well it fits the rest."""
+    """One occurrence for each place where a term is said, with how well it fits the rest. -1 is no term."""
     inside = graph.data * (terms[graph.row] == terms[graph.col])
     pull = np.bincount(graph.row, inside, len(spans)) + np.bincount(graph.col, inside, len(spans))
-    order = np.lexsort((spans, terms))
+    order = np.lexsort((spans, terms))[np.count_nonzero(terms < 0) :]
     starts = position_of(spans[order])
     apart = (np.diff(terms[order]) != 0) | (starts[1:] >= (starts + length_of(spans[order]))[:-1] - 4)
     places = np.append(0, np.cumsum(apart))[: len(order)]

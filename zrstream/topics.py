@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from zrstream.bag import Bags, Sparse, count, weigh
 from zrstream.groups import Ints, sum_by_group
-from zrstream.interval import locate
+from zrstream.interval import terms_among
 from zrstream.lineage import Lineage, fill_ids, trace
 from zrstream.link import MIN_STRENGTH, Links, once_each, strength_of
 from zrstream.lltm import LinkSets, lltm
@@ -17,6 +17,7 @@ from zrstream.seeding import seed_topics
 from zrstream.span import passage_of
 
 MIN_SPREAD = 3  # passages; a rarer term only tells EM what it already believes
+MAX_CELLS = 10_000_000  # terms × topics; past it, EM reads only the weightiest terms
 SEED_WEIGHT = 0.5  # of its own topic, in a passage's first mixture
 
 
@@ -45,6 +46,8 @@ def fit_topics(
     spread = np.bincount(bags.counts.indices, minlength=len(bags.terms))
     kept = np.flatnonzero((spread >= min(MIN_SPREAD, max(2, len(usable) // (2 * size)))) & (bags.weights > 0))
     kept = kept if len(kept) else np.flatnonzero(bags.weights)
+    if len(kept) * size > MAX_CELLS:
+        kept = np.sort(kept[np.argsort(-matrix.sum(axis=0)[kept], kind="stable")[: MAX_CELLS // size]])
     common = Bags(bags.terms[kept], bags.counts[:, kept], bags.weights[kept])
     mixtures = np.full((matrix.shape[0], size), (1 - SEED_WEIGHT) / size)
     mixtures[usable, seeds] += SEED_WEIGHT
@@ -79,8 +82,7 @@ class LinkModels:
         names, ends = np.unique(np.concatenate([links["interval"], links["other"]]), return_inverse=True)
         self._links = count(ends, np.roll(ends, len(links)), (len(names), len(names)))
         self._rows = np.searchsorted(passages, passage_of(names))
-        found = locate(names, np.ascontiguousarray(occurrences["span"]), 0.6)
-        self._terms = np.where(found < 0, -1, occurrences["term"][found])
+        self._terms = terms_among(names, occurrences)
 
     def plsa(self, bags: Bags, mixtures: Doubles, words: Doubles | None) -> Fit:
         """PLSA on bags of links (equation 1)."""

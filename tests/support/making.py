@@ -11,7 +11,7 @@ import numpy as np
 
 from zrstream.audio import Decoder
 from zrstream.frames import DIMENSIONS, quantise
-from zrstream.posteriorgram import learn_units, posteriorgram
+from zrstream.posteriorgram import Centroids, posteriorgram
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 RATE = 16_000
@@ -91,7 +91,7 @@ def babble(rng, count):
 
 @cache
 def units():
-    return learn_units(quantise(babble(np.random.default_rng(0), 3000)))
+    return Centroids.learn(quantise(babble(np.random.default_rng(0), 3000)), np.arange(3000))
 
 
 def rows(vectors, times=None):

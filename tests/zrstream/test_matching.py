@@ -16,7 +16,7 @@ seeds = st.integers(0, 2**32 - 1)
 
 
 def slow_posteriors(frames):
-    table = np.exp(posteriorgram.SHARPNESS * frames / 256 @ units().T)
+    table = np.exp(posteriorgram.SHARPNESS * frames / 256 @ units().directions.T)
     table[table < np.sort(table)[:, [-8]]] = 0
     return table / table.sum(1, keepdims=True)
 
@@ -47,9 +47,9 @@ def test_the_dotplot_equals_a_slow_one(seed):
 def test_units_find_planted_clusters():
     rng = np.random.default_rng(0)
     centres = rng.normal(size=(20, 64)).astype("f4")
-    learned = posteriorgram.learn_units(
-        quantise(np.repeat(centres, 200, 0) + rng.normal(0, 0.3, (4000, 64)).astype("f4"))
-    )
+    learned = posteriorgram.Centroids.learn(
+        quantise(np.repeat(centres, 200, 0) + rng.normal(0, 0.3, (4000, 64)).astype("f4")), np.arange(4000)
+    ).directions
     assert (quantise(centres) / 256 @ learned.T).max(1).min() > 0.97
 
 

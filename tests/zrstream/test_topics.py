@@ -105,7 +105,9 @@ def test_a_warm_start_keeps_the_ids_and_needs_a_third_of_the_iterations(cold):
 
 
 def test_wpmi_by_hand():
-    assert wpmi(np.array([[3.0, 1], [1, 3]]))[0] == pytest.approx([3 / 8 * np.log(1.5), 1 / 8 * np.log(0.5)])
+    assert wpmi(np.array([3 / 8, 1 / 8]), np.array([0.5, 0.5]), 0.5) == pytest.approx(
+        [3 / 8 * np.log(1.5), 1 / 8 * np.log(0.5)]
+    )
 
 
 def test_clips_widen_to_a_pause_that_is_near():

@@ -1,0 +1,52 @@
+"""Comparing the topics with a user's own labels."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from zrstream.errors import UsageError
+from zrstream.index import queries
+from zrstream.index.names import match_labels, too_few
+from zrstream.index.store import View
+from zrstream.metrics import agreement
+
+
+@dataclass(frozen=True)
+class TopicLabel:
+    """The commonest label among the labelled recordings that are mainly on a topic."""
+
+    topic: int | None  # None for the recordings that have no topic
+    label: str
+    recordings: int
+    share: float  # of those, that have this label
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    recordings: int
+    nmi: float
+    purity: float
+    entropy: float  # in bits
+    b_cubed: float
+    topics: list[TopicLabel]  # the largest first
+    skipped: dict[str, str]  # why each of these names was of no use
+
+
+def evaluate(view: View, given: Mapping[str, str]) -> Evaluation:
+    if not (current := queries.topics(view)):
+        raise UsageError(queries.why_no_topics(view))
+    matched = match_labels(view, given)
+    if len(matched.labels) < 2:
+        raise too_few(matched, "two labelled recordings")
+    members: dict[int | None, Counter[str]] = defaultdict(Counter, {topic.id: Counter() for topic in current})
+    topics = []
+    for digest, label in matched.labels.items():
+        weights = queries.recording_topics(view, view.recordings[digest])
+        topics.append(weights[0][0] if weights else None)
+        members[topics[-1]][label] += 1
+    mapping = []
+    for topic, counts in sorted(members.items(), key=lambda item: -item[1].total()):
+        label, most = counts.most_common(1)[0] if counts else ("", 0)
+        mapping.append(TopicLabel(topic, label, counts.total(), round(most / max(1, counts.total()), 4)))
+    figures = {name: round(value, 4) for name, value in agreement(list(matched.labels.values()), topics).items()}
+    return Evaluation(len(topics), **figures, topics=mapping, skipped=matched.skipped)

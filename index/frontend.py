@@ -1,0 +1,31 @@
+"""What matching does differently for each front end."""
+
+from dataclasses import dataclass
+
+from zrstream.index.model import frontend_of
+from zrstream.index.queries import MIN_SPEECH_S
+from zrstream.index.store import View
+from zrstream.posteriorgram import Centroids, Units
+from zrstream.timebase import FRAME_RATE
+
+
+@dataclass(frozen=True)
+class Frontend:
+    units: type[Units]
+    stages_s: tuple[int, ...]  # units are learned as the speech passes each, and all earlier speech is matched again
+    voice_allowance: float  # added to the score of a match between plainly different voices
+
+    def stage(self, frames: int) -> int:
+        return sum(frames > seconds * FRAME_RATE for seconds in self.stages_s)
+
+
+def frontend(view: View) -> Frontend:
+    if frontend_of(view.header.model) == "sou":
+        from zrstream.sou import SelfOrganised  # its imports would slow every search
+
+        return Frontend(SelfOrganised, (MIN_SPEECH_S, 900, 3600), 0.05)
+    return Frontend(Centroids, (0, 30, 300, 3600), 0.0)
+
+
+def units_of(view: View) -> Units:
+    return frontend(view).units.unpack(view.arrays["units"])

@@ -1,0 +1,69 @@
+"""Matching the names and labels of a user's own catalogue to the recordings of the store."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from zrstream.errors import UsageError
+from zrstream.index.records import shown
+from zrstream.index.store import View
+
+
+@dataclass(frozen=True)
+class Matched:
+    sources: dict[str, str]  # the digest of the indexed recording behind each name in the store that has one
+    labels: dict[str, str]  # by digest
+    named: set[str]  # the store's names that were given a label
+    skipped: dict[str, str]  # why each of the user's names was of no use
+
+
+def match_labels(view: View, given: Mapping[str, str]) -> Matched:
+    """A name may differ in letter case, and lack its folder or its extension, if that leaves one recording.
+
+    Labels that differ only in case or spacing are one label, spelt as it first is.
+    """
+    sources, states, spellings = {}, {}, defaultdict(list)
+    for file in view.files.values():
+        name, recording = shown(file.name), view.recordings.get(file.digest)
+        states[name] = file.state
+        if recording and (recording := view.recordings.get(recording.original) or recording).state == "indexed":
+            sources[name] = recording.digest
+        path = PurePosixPath(_folded(name))
+        for form in enumerate((str(path), str(path.parent / path.stem), path.name, path.stem)):
+            spellings[form].append(name)
+
+    matched, first = Matched(sources, {}, set(), {}), dict[str, tuple[str, str]]()
+    canonical: dict[str, str] = {}
+    for text, label in given.items():
+        if not (label := " ".join(label.split())):
+            continue
+        typed = os.path.normpath(_folded(shown(text))).removeprefix(_folded(shown(view.header.folder)) + "/")
+        names = [text] if text in states else next(filter(None, (spellings.get((n, typed)) for n in range(4))), [])
+        digests = {sources[name] for name in names if name in sources}
+        if len(digests) > 1:
+            raise UsageError(f"{shown(text)} could be {' or '.join(sorted(names)[:3])}: give its full name")
+        if not digests:
+            matched.skipped[text] = f"its state is {states[names[0]]}" if names else "no such file is in the store"
+            continue
+        digest, label = digests.pop(), canonical.setdefault(_folded(label), label)
+        other, said = first.setdefault(digest, (text, label))
+        if said != label:
+            raise UsageError(
+                f"{shown(other)} and {shown(text)} are one recording, but are labelled {said!r} and {label!r}"
+            )
+        matched.labels[digest] = label
+        matched.named.update(names)
+    return matched
+
+
+def too_few(matched: Matched, wanted: str) -> UsageError:
+    causes = [f"; {shown(name)}: {reason}" for name, reason in matched.skipped.items()]
+    rest = f"; and {len(causes) - 3} more were skipped" if len(causes) > 3 else ""
+    return UsageError(f"at least {wanted} are needed{''.join(causes[:3])}{rest}")
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text.casefold()).replace("\\", "/")

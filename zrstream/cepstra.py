@@ -1,0 +1,59 @@
+"""An acoustic model with nothing trained in it: mel cepstra (MFCC), their slopes and their curvatures."""
+
+from functools import cache
+
+import numpy as np
+import scipy.fft
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from zrstream.acoustic import Encoding
+from zrstream.frames import DIMENSIONS
+from zrstream.mel import EDGES_HZ, log_mel
+
+Floats = NDArray[np.float32]
+
+BANDS, LOW_HZ, HIGH_HZ = 32, 100, 7000
+COEFFICIENTS = 13
+FLOOR = 1e-3  # of a band's mean power
+DERIVATIVES = ((1.5, 1.0), (2.0, 1.0), (2.4, 0.6))  # for each order, the width in 10 ms steps, and the weight
+VOICE_SCALE = 1 / 7
+
+
+class CepstralModel:
+    def encode(self, samples: Floats) -> Encoding:
+        return encode_bands(band_powers(log_mel(samples / (samples.std() + 1e-9))))
+
+
+def band_powers(levels: Floats, warp: float = 1.0) -> Floats:
+    """Steps × `BANDS`, from a log-mel spectrum whose frequencies are taken as `warp` times too high."""
+    return np.float32(10) ** levels @ _triangles(warp)
+
+
+def encode_bands(powers: Floats) -> Encoding:
+    """Each band is taken relative to its mean in the window, which removes the channel and part of the voice."""
+    loudness = powers.sum(axis=1)
+    heard = loudness >= 1e-5 * loudness.max()  # not the silence that pads a lone word
+    cepstra = _cepstra(powers / powers[heard].mean(axis=0) + FLOOR)
+    phonetic = np.zeros((len(powers), DIMENSIONS), np.float32)
+    for order, (width, weight) in enumerate(DERIVATIVES):
+        part = ndimage.gaussian_filter1d(cepstra, width, axis=0, order=order)
+        part = (part - part[heard].mean(axis=0)) / np.sqrt(part[heard].std(axis=0) + 1e-4)
+        phonetic[:, order * COEFFICIENTS : (order + 1) * COEFFICIENTS] = weight * part / (part[heard].std() + 1e-9)
+    return Encoding(phonetic[::2], VOICE_SCALE * _cepstra(powers[::2])[:, 1:])
+
+
+def _cepstra(powers: Floats) -> Floats:
+    return scipy.fft.dct(np.log(powers), norm="ortho")[:, :COEFFICIENTS]
+
+
+@cache
+def _triangles(warp: float) -> Floats:
+    edges, hertz = warp * band_edges(), EDGES_HZ[1:-1]
+    weights = np.array([np.interp(hertz, edges[i : i + 3], [0, 1, 0]) * np.gradient(hertz) for i in range(BANDS)]).T
+    return (weights / weights.sum(axis=0)).astype(np.float32)
+
+
+def band_edges() -> NDArray[np.float64]:
+    """In hertz. Band n rises from edge n and falls to edge n + 2."""
+    return np.geomspace(LOW_HZ + 700, HIGH_HZ + 700, BANDS + 2) - 700
