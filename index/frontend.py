@@ -23,7 +23,7 @@ def frontend(view: View) -> Frontend:
     if frontend_of(view.header.model) == "sou":
         from zrstream.sou import SelfOrganised  # its imports would slow every search
 
-        return Frontend(SelfOrganised, (MIN_SPEECH_S, 900, 3600), 0.05)
+        return Frontend(SelfOrganised, (MIN_SPEECH_S, 900, 3600), 0.06)
     return Frontend(Centroids, (0, 30, 300, 3600), 0.0)
 
 

@@ -7,7 +7,6 @@ from typing import Annotated
 
 from typer import Argument
 
-from zrstream.index.records import shown
 from zrstream.service.options import Config, Json, StoreDir, open_store
 
 log = logging.getLogger(__name__)
@@ -44,5 +43,7 @@ def evaluate(table: Table, as_json: Json = False, store: StoreDir = None, config
 
 
 def _report(skipped: dict[str, str]) -> None:
+    from zrstream.index.records import shown
+
     for name, reason in skipped.items():
         log.warning("skipped %s: %s", shown(name), reason)

@@ -17,12 +17,13 @@ BANDS, LOW_HZ, HIGH_HZ = 32, 100, 7000
 COEFFICIENTS = 13
 FLOOR = 1e-3  # of a band's mean power
 DERIVATIVES = ((1.5, 1.0), (2.0, 1.0), (2.4, 0.6))  # for each order, the width in 10 ms steps, and the weight
-VOICE_SCALE = 1 / 7
+VOICE_ORDERS, VOICE_SCALE = np.arange(3, 40), 1 / 15
 
 
 class CepstralModel:
     def encode(self, samples: Floats) -> Encoding:
-        return encode_bands(band_powers(log_mel(samples / (samples.std() + 1e-9))))
+        levels = log_mel(samples / (samples.std() + 1e-9))
+        return Encoding(phonetic(band_powers(levels)), voice(levels))
 
 
 def band_powers(levels: Floats, warp: float = 1.0) -> Floats:
@@ -30,21 +31,22 @@ def band_powers(levels: Floats, warp: float = 1.0) -> Floats:
     return np.float32(10) ** levels @ _triangles(warp)
 
 
-def encode_bands(powers: Floats) -> Encoding:
+def phonetic(powers: Floats) -> Floats:
     """Each band is taken relative to its mean in the window, which removes the channel and part of the voice."""
     loudness = powers.sum(axis=1)
     heard = loudness >= 1e-5 * loudness.max()  # not the silence that pads a lone word
-    cepstra = _cepstra(powers / powers[heard].mean(axis=0) + FLOOR)
-    phonetic = np.zeros((len(powers), DIMENSIONS), np.float32)
+    cepstra = scipy.fft.dct(np.log(powers / powers[heard].mean(axis=0) + FLOOR), norm="ortho")[:, :COEFFICIENTS]
+    vectors = np.zeros((len(powers), DIMENSIONS), np.float32)
     for order, (width, weight) in enumerate(DERIVATIVES):
         part = ndimage.gaussian_filter1d(cepstra, width, axis=0, order=order)
         part = (part - part[heard].mean(axis=0)) / np.sqrt(part[heard].std(axis=0) + 1e-4)
-        phonetic[:, order * COEFFICIENTS : (order + 1) * COEFFICIENTS] = weight * part / (part[heard].std() + 1e-9)
-    return Encoding(phonetic[::2], VOICE_SCALE * _cepstra(powers[::2])[:, 1:])
+        vectors[:, order * COEFFICIENTS : (order + 1) * COEFFICIENTS] = weight * part / (part[heard].std() + 1e-9)
+    return vectors[::2]
 
 
-def _cepstra(powers: Floats) -> Floats:
-    return scipy.fft.dct(np.log(powers), norm="ortho")[:, :COEFFICIENTS]
+def voice(levels: Floats) -> Floats:
+    """The finer ripple of the spectrum. Its broad tilt says more of the microphone than of the speaker."""
+    return scipy.fft.dct(levels[::2], norm="ortho")[:, VOICE_ORDERS] * VOICE_SCALE * np.sqrt(VOICE_ORDERS, dtype="f4")
 
 
 @cache

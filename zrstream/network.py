@@ -49,7 +49,10 @@ class Network:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = False  # it would keep a plan for every length of input
         options.log_severity_level = 3
-        return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=[provider])
+        session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers=[provider])
+        if session.get_providers()[0] != provider:  # it falls back to the CPU without an error
+            raise ModelError(f"onnxruntime cannot start {provider}: check its libraries, or unset `provider`")
+        return session
 
 
 def ints(*values: int) -> NDArray[np.int64]:

@@ -5,9 +5,11 @@ import pytest
 from making import EXAMPLES, RATE, drop, speech, wav
 from scipy import signal
 
+from zrstream import topics
 from zrstream.errors import UsageError
-from zrstream.index import Archive, lexicon, listings
+from zrstream.index import Archive, graph, lexicon, listings
 from zrstream.metrics import agreement
+from zrstream.span import passage_of
 
 
 def main_topics(archive):
@@ -15,8 +17,8 @@ def main_topics(archive):
 
 
 def nmi(archive, subjects):
-    topics = main_topics(archive)
-    return agreement([subjects[name] for name in topics], list(topics.values()))["nmi"]
+    found = main_topics(archive)
+    return agreement([subjects[name] for name in found], list(found.values()))["nmi"]
 
 
 def add(archive, names):
@@ -54,6 +56,26 @@ def test_ids_and_labels_last_and_a_new_subject_is_a_new_topic(empty, subjects, m
             o.file == clip.file and o.start < clip.end and clip.start < o.end for o in empty.term(clip.term).clips
         )
     assert empty.term(clips[0].term).label == "a word"
+
+
+def test_a_large_archive_leaves_old_links_alone_and_still_finds_the_subjects(empty, subjects, monkeypatch):
+    for module, name, frames in (graph, "LARGE_FRAMES", 18_000), (lexicon, "ALWAYS_AFRESH", 0), (lexicon, "HOUR", 4000):
+        monkeypatch.setattr(module, name, frames)
+    monkeypatch.setattr(topics, "MAX_CELLS", 400)
+    add(empty, list(subjects)[:16])
+    with empty.store.read() as view:
+        before = graph.links_of(view, 0, 16)
+    add(empty, list(subjects)[16:])
+    with empty.store.read() as view:
+        assert (graph.links_of(view, 0, 16) == before).all()
+        assert (passage_of(graph.links_of(view, 16, 24)["other"]) == 2).any()
+    empty.refresh()
+    assert nmi(empty, subjects) == pytest.approx(1)
+    with empty.store.read() as view:
+        assert len(view.arrays["words"].view("<f2")) == 400
+    empty.forget("tape03.opus")
+    empty.refresh()
+    assert not [row for row in [*listings.links(empty.store), *listings.terms(empty.store)] if "tape03.opus" in row]
 
 
 def test_merges_and_splits_are_recorded_and_an_old_id_leads_on(archive):

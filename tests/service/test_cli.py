@@ -162,3 +162,8 @@ def test_query_imports_nothing_slow(indexed):
     command = [sys.executable, "-X", "importtime", COMMAND, "query", "--store", indexed]
     modules = {line.split()[-1] for line in subprocess.run(command, capture_output=True, text=True).stderr.splitlines()}
     assert "lmdb" in modules and not modules & {"numba", "faiss", "onnxruntime", "scipy", "av", "sklearn"}
+
+
+def test_numpy_is_not_loaded_before_its_threads_are_limited():
+    code = "import sys, zrstream.service.cli; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-P", "-c", code]).returncode == 0

@@ -9,7 +9,7 @@ from zrstream.interval import MIN_OVERLAP, collapse, locate
 from zrstream.lineage import fill_ids, trace
 from zrstream.occurrence import sure
 from zrstream.span import end_of, pack, passage_of, start_of
-from zrstream.term import SLICES, find_terms
+from zrstream.term import SLICES, extend_terms, find_terms
 
 spans = st.lists(
     st.builds(lambda p, s, n: pack(p, s, s + n), st.integers(0, 1), st.integers(0, 40), st.integers(13, 40)),
@@ -84,6 +84,19 @@ def test_terms_are_the_planted_words_and_an_impostor_fits_badly():
     assert found["fit"][0] == pytest.approx(
         shapes[0] @ rest / np.linalg.norm(shapes[0]) / np.linalg.norm(rest), abs=5e-3
     )
+
+
+def test_a_new_interval_joins_the_term_that_it_is_tied_to_most_or_founds_one():
+    speech = [rows(babble(np.random.default_rng(n), 120)) for n in range(4)]
+    first, second, third = ([pack(passage, start, start + 24) for passage in range(4)] for start in (0, 40, 80))
+    known = find_terms(linked([(first[1], first[0]), (second[1], second[0])], [0.8] * 2), speech.__getitem__)
+    pairs = [(first[2], first[0]), (first[2], second[1]), (first[3], first[2]), (third[3], third[0])]
+    found = extend_terms(linked(pairs, [0.8, 0.65, 0.8, 0.8]), known, 2, 7, speech.__getitem__)
+    assert dict(found[["span", "term"]].tolist()) == {
+        **dict.fromkeys(first[2:], known["term"][0]),
+        **dict.fromkeys([third[0], third[3]], 7),
+    }
+    assert not len(extend_terms(linked(np.zeros((0, 2)), []), known, 2, 7, speech.__getitem__))
 
 
 def test_ids_follow_their_members_through_a_split_a_merge_and_a_newcomer():

@@ -1,0 +1,37 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from zrstream import link
+from zrstream.index import graph
+from zrstream.index.store import Store
+from zrstream.span import pack
+
+
+def test_adding_links_in_turns_equals_keeping_the_strongest_by_hand(tmp_path):
+    store = Store(tmp_path / "store", create=True)
+
+    @given(st.integers(0, 2**32 - 1))
+    def check(seed):
+        rng, best = np.random.default_rng(seed), {}
+        scores = rng.permutation(np.arange(1024, 2024) / 2048).reshape(4, 250)
+        with store.write() as view:
+            view.links.clear()
+            for turn in scores:
+                starts = rng.choice([0, 30, 250, 260, 600, 900], 3)[rng.integers(3, size=250)]
+                new = np.zeros(250, link.LINK)
+                new["interval"], new["other"] = pack(0, starts, starts + 20), pack(rng.integers(1, 60, 250), 0, 20)
+                new["score"] = turn
+                graph.add(view, graph.near(view, new["interval"]), new)
+                for interval, other, score in new[["interval", "other", "score"]].tolist():
+                    held = best.setdefault(interval, {})
+                    held[other] = max(score, held.get(other, 0))
+            stored = graph.links_of(view, 0, 1)[["interval", "other", "score"]].tolist()
+        assert stored == [
+            (interval, other, held[other])
+            for interval, held in sorted(best.items())
+            for other in sorted(sorted(held, key=held.get)[-link.MAX_LINKS :])
+        ]
+
+    check()
+    store.close()
