@@ -2,9 +2,11 @@
 
 import csv
 import io
+import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,6 +27,7 @@ ENVIRONMENT = {key: value for key, value in os.environ.items() if key not in ("O
 class Cost:
     seconds: float
     peak_mb: float  # resident memory of all its processes together, the store's mapped pages included
+    own_mb: float  # the same, without pages of files, which the system can drop
 
 
 def start(*arguments: object) -> psutil.Popen:
@@ -36,15 +39,22 @@ def family(process: psutil.Process) -> list[psutil.Process]:
     return [process, *process.children(recursive=True)]
 
 
+def memory_mb(process: psutil.Process) -> np.ndarray:
+    """Of a process and its children: all that is resident, and the part that is not pages of files."""
+    with suppress(psutil.Error):
+        infos = [member.memory_info() for member in family(process)]
+        return np.sum([(info.rss, info.rss - info.shared) for info in infos], axis=0) / 1e6
+    return np.zeros(2)
+
+
 def measure(*arguments: object) -> Cost:
-    began, process, peak = time.perf_counter(), start(*arguments), 0
+    began, process, peaks = time.perf_counter(), start(*arguments), np.zeros(2)
     while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, sum(member.memory_info().rss for member in family(process)))
+        peaks = np.maximum(peaks, memory_mb(process))
         time.sleep(min(0.2, 0.005 + (time.perf_counter() - began) / 50))
     if process.returncode:
         sys.exit(f"zrstream {' '.join(map(str, arguments))} exited with {process.returncode}")
-    return Cost(time.perf_counter() - began, peak / 1e6)
+    return Cost(time.perf_counter() - began, *peaks)
 
 
 def output(*arguments: object) -> str:
@@ -71,10 +81,18 @@ def score_topics(truth: dict[str, str], topics: dict[str, str]) -> dict[str, flo
     return agreement(list(truth.values()), [topics.get(name) for name in truth])
 
 
+def score_export(kind: str, corpus: Path, store: Path) -> dict[str, float]:
+    """By `score.py` beside the corpus folder, which is called as: score.py KIND CORPUS EXPORT.csv, and prints JSON."""
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".csv") as table:
+        print(output("export", kind, "--store", store), end="", file=table, flush=True)
+        scorer = corpus.resolve().parent / "score.py"
+        return json.loads(subprocess.check_output([sys.executable, scorer, kind, corpus, table.name]))
+
+
 def samples_of(path: Path) -> Samples:
     with open(path, "rb") as file, Decoder(file) as decoder:
         return np.concatenate(list(decoder.blocks()))
 
 
 def show(title: str, figures: dict[str, float]) -> None:
-    print(f"{title:24}", "  ".join(f"{name} {value:.4g}" for name, value in figures.items()), flush=True)
+    print(f"{title:26}", "  ".join(f"{name} {value:.4g}" for name, value in figures.items()), flush=True)

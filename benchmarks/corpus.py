@@ -1,17 +1,15 @@
 """Index a corpus with the installed command, and print quality, speed and memory.
 
-A corpus folder holds `audio/` and `labels.tsv` (file, topic). If it also has phone and word alignments, a scorer
-for links, terms and summaries is called as: SCORER KIND CORPUS EXPORT.csv, and prints JSON.
+A corpus folder holds `audio/` and `labels.tsv` (file, topic). If it also has phone and word alignments, links, terms
+and summaries are scored too.
 """
 
 import argparse
 import json
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from common import export, main_topics, measure, output, score_topics, show, true_topics
+from common import export, main_topics, measure, output, score_export, score_topics, show, true_topics
 
 
 def main() -> None:
@@ -19,19 +17,18 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--part", default="", help="a folder under audio/")
     parser.add_argument("--topics", type=int, help="also refit with this many topics")
-    parser.add_argument("--scorer", type=Path, help="default: score.py beside the corpus folder")
+    parser.add_argument("--frontend", default="whisper")
     parser.add_argument("--keep", type=Path, help="leave the store here")
     arguments = parser.parse_args()
     corpus, audio = arguments.corpus, arguments.corpus / "audio" / arguments.part
-    scorer = arguments.scorer or corpus.parent / "score.py"
     with tempfile.TemporaryDirectory() as scratch:
         store = arguments.keep or Path(scratch, "store")
-        cost = measure("index", audio, "--store", store)
+        cost = measure("index", audio, "--store", store, "--frontend", arguments.frontend)
         files = export("files", store)
         seconds = sum(float(row["seconds"]) for row in files)
         disk_mb = json.loads(output("status", "--json", "--store", store))["disk_bytes"] / 1e6
         speed = {"hours": seconds / 3600, "seconds": cost.seconds, "x_real_time": seconds / cost.seconds}
-        show("index", speed | {"peak_mb": cost.peak_mb, "mb_per_hour": disk_mb * 3600 / seconds})
+        show("index", speed | {"peak_mb": cost.peak_mb, "own_mb": cost.own_mb, "mb_per_hour": disk_mb * 3600 / seconds})
 
         truth = true_topics(corpus)
         for wanted in [None, arguments.topics][: 2 if arguments.topics else 1]:
@@ -41,10 +38,9 @@ def main() -> None:
             if len(truth) == len(files):
                 counts = {"topics": len(set(topics.values())), "without": len(truth.keys() - topics.keys())}
                 show(f"topics: {wanted or 'automatic'}", counts | score_topics(truth, topics))
-        if scorer.exists() and (corpus / "phones.txt").exists():
+        if (corpus / "phones.txt").exists():
             for kind in ["summaries"] if len(truth) == len(files) else ["links", "terms"]:
-                (table := Path(scratch, "export.csv")).write_text(output("export", kind, "--store", store), "utf-8")
-                show(kind, json.loads(subprocess.check_output([sys.executable, scorer, kind, corpus, table])))
+                show(kind, score_export(kind, corpus, store))
 
 
 if __name__ == "__main__":

@@ -1,13 +1,20 @@
 """Fill a store with simulated hours through the real ingest path, and measure it at each size. It can be resumed.
 
-Each size adds a line of JSON to `scale.jsonl` beside the store, which `plot_scale.py` draws.
+Each size appends a line of JSON to RESULTS, which `plot_scale.py` draws.
 """
 
+import argparse
+import json
+import shutil
 import sys
 import time
+from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
-from simulated import PASSAGES, Language
+from common import measure, memory_mb, show, start
+from simulated import PASSAGES, Language, digest_of
+from threadpoolctl import threadpool_limits
 
 from zrstream.index import Archive, graph
 from zrstream.index.ingest import Ingester
@@ -15,19 +22,17 @@ from zrstream.link import MIN_STRENGTH, regions_of, strength_of
 from zrstream.span import end_of, passage_of, start_of
 
 TIMED_HOURS = 4
-
-
-def hours_in(archive: Archive) -> int:
-    with archive.store.read() as view:
-        return view.header.next_passage // PASSAGES
+EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.opus"))
 
 
 def fill(archive: Archive, language: Language, hours: int) -> list[float]:
-    """The seconds that each hour took."""
+    """The seconds that each new hour took."""
     archive.become_writer()
+    with archive.store.read() as view:
+        wanted = [hour for hour in range(hours) if digest_of(hour) not in view.recordings]
     ingester, seconds = Ingester(archive.store), []
     ingester.checkpoint()
-    for hour in range(hours_in(archive), hours):
+    for hour in wanted:
         reading, began = language.hour(hour), time.perf_counter()
         ingester.ingest(reading)
         seconds.append(time.perf_counter() - began)
@@ -39,12 +44,79 @@ def fill(archive: Archive, language: Language, hours: int) -> list[float]:
 def rare_recall(archive: Archive, language: Language, hours: range) -> float:
     """The share of rare words said again in those hours that are linked to where they were coined."""
     found = []
-    for number in range(hours.start * PASSAGES, hours.stop * PASSAGES):
-        with archive.store.read() as view:
-            links = graph.links_of(view, number, number + 1)
-        near, far = regions_of(links[strength_of(links) > MIN_STRENGTH])
-        for here, other, word in language.say(number).again:
-            there = language.say(other).coined[word]
-            joined = (start_of(near) <= here) & (here < end_of(near)) & (passage_of(far) == other)
-            found.append((joined & (start_of(far) <= there) & (there < end_of(far))).any())
+    with archive.store.read() as view:
+
+        def stored(number: int) -> int:
+            return view.recordings[digest_of(number // PASSAGES)].passages[number % PASSAGES]
+
+        for number in range(hours.start * PASSAGES, hours.stop * PASSAGES):
+            links = graph.links_of(view, stored(number), stored(number) + 1)
+            near, far = regions_of(links[strength_of(links) > MIN_STRENGTH])
+            for here, other, word in language.say(number).again:
+                there = language.say(other).coined[word]
+                joined = (start_of(near) <= here) & (here < end_of(near)) & (passage_of(far) == stored(other))
+                found.append((joined & (start_of(far) <= there) & (there < end_of(far))).any())
     return float(np.mean(found))
+
+
+def restart(store: Path, folder: Path) -> dict[str, float]:
+    """Start the daemon with a real tape waiting and the topics stale, and add another tape while it refreshes."""
+    first, second = [path for path in EXAMPLES if not (folder / path.name).exists()][:2]
+    shutil.copy(first, folder)
+    time.sleep(2)  # it settles
+    with Archive(store) as archive:
+        before, figures = archive.status(), {"own_mb": 0.0}
+        began, daemon = time.perf_counter(), start("watch", folder, "--store", store)
+
+        def until(condition: Callable[[dict], bool]) -> float:
+            while not condition(archive.status()):
+                figures["own_mb"] = max(figures["own_mb"], memory_mb(daemon)[1])
+                time.sleep(0.05)
+            return time.perf_counter()
+
+        ready = until(lambda status: status["speech_hours"] > before["speech_hours"])
+        before = archive.status()
+        shutil.copy(second, folder)
+        beside = until(lambda status: status["speech_hours"] > before["speech_hours"])
+        refreshed = until(lambda status: status["refreshed"] != before["refreshed"])
+        daemon.terminate()
+        daemon.wait()
+    return figures | {"restart_s": ready - began, "beside_refresh_s": beside - ready, "refresh_s": refreshed - ready}
+
+
+def figures_at(store: Path, language: Language, hours: int) -> dict[str, float]:
+    (folder := store.with_name(store.name + "-folder")).mkdir(exist_ok=True)
+    with Archive(store, folder) as archive, threadpool_limits(1):
+        fill(archive, language, hours - TIMED_HOURS)
+        archive.refresh()
+        print("timing", file=sys.stderr)
+        seconds = fill(archive, language, hours - 1)
+        archive.refresh()
+        seconds += fill(archive, language, hours)
+        figures = {"hours": hours, "ingest_s": float(np.median(seconds))}
+        figures["rare_recall"] = rare_recall(archive, language, range(hours - TIMED_HOURS, hours))
+        figures["mb_per_hour"] = archive.status()["disk_bytes"] / 1e6 / hours
+    figures |= restart(store, folder)
+    commands = {
+        "query_s": ("query",),
+        "status_s": ("status",),
+        "search_s": ("search", "hour00001.wav", "--start", 0.5, "--end", 1.1),
+        "search_clip_s": ("search", EXAMPLES[-1], "--start", 4, "--end", 4.6),
+    }
+    return figures | {name: measure(*command, "--store", store).seconds for name, command in commands.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("store", type=Path)
+    parser.add_argument("results", type=Path)
+    parser.add_argument("--hours", type=int, nargs="+", default=[10, 30, 100, 300, 1000], help="where to measure")
+    arguments, language = parser.parse_args(), Language()
+    for hours in arguments.hours:
+        show("simulated", figures := figures_at(arguments.store, language, hours))
+        with open(arguments.results, "a") as results:
+            print(json.dumps(figures), file=results)
+
+
+if __name__ == "__main__":
+    main()

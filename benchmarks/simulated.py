@@ -23,9 +23,12 @@ RARE = len(RARE_PHONES)
 @dataclass(frozen=True)
 class Said:
     passage: Passage
-    topic: int
     coined: list[int]  # the middle frame of each of its own rare words
     again: list[tuple[int, int, int]]  # the middle frame, and the passage and number of the word there
+
+
+def digest_of(hour: int) -> str:
+    return f"{hour:064}"
 
 
 class Language:
@@ -38,7 +41,7 @@ class Language:
     def hour(self, hour: int) -> Reading:
         passages = [self.say(hour * PASSAGES + n).passage for n in range(PASSAGES)]
         marks = np.random.default_rng([3, hour]).integers(1, 256, 180_000, np.uint8)
-        return Reading(f"hour{hour:05}.wav", [0, 0, 0], f"{hour:064}", Analysis(3600, passages, marks, ""))
+        return Reading(f"hour{hour:05}.wav", [0, 0, 0], digest_of(hour), Analysis(3600, passages, marks, ""))
 
     def say(self, number: int) -> Said:
         rng = np.random.default_rng([1, number])
@@ -64,4 +67,4 @@ class Language:
         passage = Passage(quantise(vectors), times.astype(np.int32), self._voices[rng.integers(SPEAKERS)])
         middles = [int(np.flatnonzero(word_at == place).mean()) for place in places]
         repeats = [(middle, *name) for middle, name in zip(middles[RARE:], again, strict=True)]
-        return Said(passage, topic, middles[:RARE], repeats)
+        return Said(passage, middles[:RARE], repeats)

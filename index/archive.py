@@ -149,7 +149,9 @@ class Archive:
 
         if not 0 <= start < (math.inf if end is None else end) or not 1 <= limit <= 1000:
             raise UsageError("the start must be from 0 and before the end, and the limit from 1 to 1000")
-        query = example(self.store, self.model, os.fspath(audio), start, math.inf if end is None else end)
+        query = example(
+            self.store, self._patches, self.model, os.fspath(audio), start, math.inf if end is None else end
+        )
         with self.store.read() as view:
             if waiting := queries.why_waiting(view):
                 raise UsageError(f"nothing can be searched yet: {waiting}")

@@ -1,5 +1,6 @@
 """What to search for: a span of a stored recording, or of any other file."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,18 +13,20 @@ from zrstream.errors import AudioError, UsageError
 from zrstream.frames import Frames, as_floats
 from zrstream.index import catalogue
 from zrstream.index.model import ModelSource
+from zrstream.index.patch_index import PatchIndex
 from zrstream.index.reading import digest_of, loaded
 from zrstream.index.records import Recording, shown
-from zrstream.index.search import MAX_QUERY_S, MIN_FRAMES, Hit, Query, stored_query
+from zrstream.index.search import MAX_QUERY_S, MIN_FRAMES, NEIGHBOURS, Hit, Query, likely_places, stored_query
 from zrstream.index.store import Store, View
 from zrstream.timebase import FRAME_RATE, FRAME_SAMPLES, SAMPLE_RATE
 
 CONTEXT_S = 4.0
 PROBE_FRAMES, PROBE_PLACES = 50, 8
+ORIGIN_FRAMES = 12 * 3600 * FRAME_RATE  # the most audio in which the source of a clip is looked for
 SAME_SIGNAL = 1.0  # the least sum of the fingerprints' agreement and the frames' similarity
 
 
-def example(store: Store, model: ModelSource, audio: str, start_s: float, end_s: float) -> Query:
+def example(store: Store, index: PatchIndex, model: ModelSource, audio: str, start_s: float, end_s: float) -> Query:
     """Stored frames if the store has this audio; else the span is decoded and encoded."""
     path = Path(audio)
     with store.read() as view:
@@ -41,8 +44,8 @@ def example(store: Store, model: ModelSource, audio: str, start_s: float, end_s:
                 stored = stored_query(view, recording, start_s, end_s)
                 if len(stored.frames) >= MIN_FRAMES or not path.exists():
                     return stored
-                return replace(_heard(store, model, path, start_s, end_s), own=stored.own, origin=None)
-        return _heard(store, model, path, start_s, end_s)
+                return replace(_heard(store, index, model, path, start_s, end_s), own=stored.own, origin=None)
+        return _heard(store, index, model, path, start_s, end_s)
     except AudioError as error:
         raise AudioError(f"{shown(audio)}: {error}") from error
 
@@ -64,7 +67,7 @@ def _source(view: View, digest: str) -> Recording | None:
     return source if source.passages and catalogue.same_length(source, recording) else None
 
 
-def _heard(store: Store, model: ModelSource, path: Path, start_s: float, end_s: float) -> Query:
+def _heard(store: Store, index: PatchIndex, model: ModelSource, path: Path, start_s: float, end_s: float) -> Query:
     from zrstream.clip import read_spans
 
     model.check(store)
@@ -76,10 +79,10 @@ def _heard(store: Store, model: ModelSource, path: Path, start_s: float, end_s: 
         return Query(frames)
     with store.read() as view:
         span = samples[round(before * SAMPLE_RATE) :][: round(length_s * SAMPLE_RATE)]
-        return _origin(view, span, frames) or Query(frames)
+        return _origin(view, index, span, frames) or Query(frames)
 
 
-def _origin(view: View, samples: NDArray[np.float32], frames: Frames) -> Query | None:
+def _origin(view: View, index: PatchIndex, samples: NDArray[np.float32], frames: Frames) -> Query | None:
     """The stored place that a clip was cut from. Its frames were heard in context, and make the better query."""
     from zrstream.fingerprint import best_place, fingerprint
 
@@ -87,7 +90,8 @@ def _origin(view: View, samples: NDArray[np.float32], frames: Frames) -> Query |
     loud = np.flatnonzero(np.abs(samples) >= 0.1 * np.abs(samples).max()) // FRAME_SAMPLES
     onset, shifts = int(loud[0]) + 1, range(0, FRAME_SAMPLES, FRAME_SAMPLES // 2)
     probes = [fingerprint(samples[shift:])[:-1][onset : loud[-1]][:PROBE_FRAMES] for shift in shifts]
-    places = [(*best_place(probe, marks), digest) for digest, marks in view.fingerprints.items() for probe in probes]
+    suspects = _suspects(view, index, frames)
+    places = [(*best_place(probe, marks), digest) for digest, marks in suspects for probe in probes]
     best, most = None, SAME_SIGNAL
     for agreement, frame, digest in sorted(places, reverse=True)[:PROBE_PLACES]:
         recording, start_s = view.recordings[digest], max(0, frame - onset) / FRAME_RATE
@@ -98,6 +102,19 @@ def _origin(view: View, samples: NDArray[np.float32], frames: Frames) -> Query |
             if (total := agreement + align(shorter @ longer.T)[0]) > most:
                 best, most = replace(stored, origin=Hit(catalogue.name_of(recording), start_s, end_s, 1.0)), total
     return best
+
+
+def _suspects(view: View, index: PatchIndex, frames: Frames) -> Iterator[tuple[str, NDArray[np.uint8]]]:
+    """Digests and fingerprints, of the recordings that sound most like the clip first, up to `ORIGIN_FRAMES`."""
+    if not view.header.generation:
+        return
+    index.sync(view)
+    likely = (likely_places(index, frames, NEIGHBOURS, 8) >> 16).tolist()
+    left = ORIGIN_FRAMES
+    for digest in dict.fromkeys([*(view.passages[passage].digest for passage in likely), *view.fingerprints.keys()]):
+        yield digest, (marks := view.fingerprints[digest])
+        if (left := left - len(marks)) < 0:
+            return
 
 
 def _check_length(seconds: float) -> None:

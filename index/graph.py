@@ -54,10 +54,10 @@ def remove(view: View, passages: list[int]) -> None:
         if held is None:
             continue
         kept = held[~np.isin(passage_of(held["interval"]), passages) & ~np.isin(passage_of(held["other"]), passages)]
-        if len(kept):
-            view.links[key] = kept
-        else:
+        if not len(kept):
             view.links.discard(key)
+        elif len(kept) < len(held):
+            view.links[key] = kept
 
 
 def _joined(parts: Iterable[Links]) -> Links:

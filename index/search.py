@@ -15,7 +15,7 @@ from zrstream.index.queries import passage_name
 from zrstream.index.records import Recording
 from zrstream.index.store import View
 from zrstream.patch import PATCH_FRAMES
-from zrstream.posteriorgram import posteriorgram
+from zrstream.posteriorgram import Posteriorgram, posteriorgram
 from zrstream.span import passage_of, start_of
 from zrstream.timebase import FRAME_RATE
 
@@ -47,6 +47,7 @@ class _Fit:
     score: float
     passage: int
     path: Ints  # the passage's frame for each frame of the query
+    rows: Posteriorgram  # those frames
 
 
 def stored_query(view: View, recording: Recording, start_s: float, end_s: float) -> Query:
@@ -67,39 +68,42 @@ def search(view: View, index: PatchIndex, query: Query, limit: int) -> list[Hit]
     index.sync(view)
     fits = _fits(view, index, query.frames, query, limit)
     for _ in range(FEEDBACK_ROUNDS):
-        best = [
-            view.speech[fit.passage]["frame"][fit.path] for fit in fits[:FEEDBACK_HITS] if fit.score > FEEDBACK_SCORE
-        ]
+        best = [fit.rows["frame"] for fit in fits[:FEEDBACK_HITS] if fit.score > FEEDBACK_SCORE]
         if best:
             blend = as_floats(query.frames) + as_floats(np.stack(best)).sum(axis=0) / FEEDBACK_HITS
             fits = _fits(view, index, quantise(blend), query, limit)
     hits = [query.origin] if query.origin else []
     for fit in fits[: limit - len(hits)]:
-        first, last = view.speech[fit.passage]["time"][fit.path[[0, -1]]].tolist()
+        first, last = fit.rows["time"][[0, -1]].tolist()
         hits.append(
             Hit(passage_name(view, fit.passage), first / FRAME_RATE, (last + 1) / FRAME_RATE, round(fit.score, 4))
         )
     return hits
 
 
-def _fits(view: View, index: PatchIndex, frames: Frames, query: Query, limit: int) -> list[_Fit]:
-    """The best alignments of the whole query, at the places that most of its patches point to."""
-    length, units = len(frames), units_of(view)
-    rows = posteriorgram(frames, np.arange(length, dtype=np.int32), units)
+def likely_places(index: PatchIndex, frames: Frames, neighbours: int, slack: int) -> Ints:
+    """Where the patches of a query say that it starts, most votes first, as passage << 16 | frame // slack."""
+    length = len(frames)
     lead = max(2, (PATCH_FRAMES - length + 3) // 2)
-    padded = posteriorgram(np.pad(frames, ((lead, lead), (0, 0))), np.arange(length + 2 * lead, dtype=np.int32), units)
-    centres, candidates = index.search(*index.patches(padded, 1 + length // 60), max(NEIGHBOURS, 2 * limit), PROBES)
-    slack = 8 + length // 4
+    padded = posteriorgram(np.pad(frames, ((lead, lead), (0, 0))), np.arange(length + 2 * lead, dtype=np.int32), None)
+    centres, candidates = index.search(*index.patches(padded, 1 + length // 60), neighbours, PROBES)
     starts = (start_of(candidates) - centres + lead).clip(0)
     places, votes = np.unique(passage_of(candidates) << 16 | starts // slack, return_counts=True)
-    fits = []
-    for place in places[np.argsort(-votes, kind="stable")[: max(PLACES * 50 // max(length, 50), 3 * limit)]].tolist():
+    return places[np.argsort(-votes, kind="stable")]
+
+
+def _fits(view: View, index: PatchIndex, frames: Frames, query: Query, limit: int) -> list[_Fit]:
+    """The best alignments of the whole query, at the places that most of its patches point to."""
+    length, slack, fits = len(frames), 8 + len(frames) // 4, []
+    rows = posteriorgram(frames, np.arange(length, dtype=np.int32), units_of(view))
+    places = likely_places(index, frames, max(NEIGHBOURS, 2 * limit), slack)
+    for place in places[: max(PLACES * 50 // max(length, 50), 3 * limit)].tolist():
         passage, first = place >> 16, max(0, ((place & 0xFFFF) - 1) * slack)
         if (others := view.speech.peek(passage)) is not None:
             score, path = align(dotplot(rows, others[first : first + length + 3 * slack]))
             pause = np.diff(others["time"][path + first]).max() > FRAME_RATE // 2
             if score >= MIN_SCORE and not (pause and length < 2 * FRAME_RATE):
-                fits.append(_Fit(score, passage, path + first))
+                fits.append(_Fit(score, passage, path + first, others[path + first]))
     taken, distinct = list(query.own), []
     for fit in sorted(fits, key=lambda fit: -fit.score):
         start, end = int(fit.path[0]), int(fit.path[-1]) + 1

@@ -75,11 +75,13 @@ def spectral_clusters(alike: Floats, graph: Floats, count: int | None, seed: int
     regular = graph + 0.1 * graph.mean()
     scale = regular.sum(axis=1) ** -0.5
     wanted = [max(0, size - most - 2), size - 1]
-    axes = scipy.linalg.eigh(regular * scale * scale[:, None], subset_by_index=wanted)[1][:, ::-1]
+    values, axes = scipy.linalg.eigh(regular * scale * scale[:, None], subset_by_index=wanted)
+    # Short of their number, well-separated topics are grouped at random, so the widest gap is always tried.
+    axes, widest = axes[:, ::-1], 2 + int(np.argmin(np.diff(values[::-1])[1:].tolist() or [0]))
     best, best_k, highest = np.zeros(size, np.int64), 0, -np.inf
     for k in [most] if count else range(min(2, most), most + 1):
-        if best_k and k > 1.5 * best_k + 4:
-            break
+        if best_k and k > 1.5 * best_k + 4 and k != widest:
+            continue
         for extra in range(3 if count or k < 12 else 1):
             points = unit_length(axes[:, : k + extra])
             distinct = len(np.unique(points, axis=0))

@@ -1,12 +1,13 @@
 import json
 import stat
+import tarfile
 from pathlib import Path
 
 import lmdb
 import numpy as np
 import pytest
 from making import EXAMPLES, drop
-from running import run, table
+from running import run, states, table
 
 from zrstream.errors import StoreBusyError, StoreError
 from zrstream.index import Archive
@@ -28,6 +29,23 @@ def test_a_store_of_another_release_or_model_is_refused_untouched(store, inbox, 
     before = (store / "data.mdb").read_bytes()
     assert message in run("index", inbox, "--store", store, code=5).stderr
     assert (store / "data.mdb").read_bytes() == before
+
+
+def test_a_store_written_by_release_0_1_opens_whole_and_grows(inbox, tmp_path):
+    """The archive holds a backup of the first ten examples, and what that release exported from it."""
+    with tarfile.open(Path(__file__).with_name("format1.tar.xz")) as fixture:
+        for member in fixture:
+            (tmp_path / member.name).write_bytes(fixture.extractfile(member).read())
+    (store := tmp_path / "store").mkdir()
+    (tmp_path / "data.mdb").rename(store / "data.mdb")
+    assert len(exports := list(tmp_path.glob("*.csv"))) == 8
+    for path in exports:
+        assert run("export", path.stem, "--store", store).stdout == path.read_text("utf-8")
+    drop(inbox, *range(1, 14))
+    run("index", inbox, "--store", store)
+    run("check", "--store", store)
+    assert states(store)["tape10.opus"] == "forgotten"
+    assert [link for link in table("links", store) if link["file_a"] == "tape13.opus" and link["file_b"] < "tape10"]
 
 
 def test_a_store_cut_short_or_overwritten_is_refused(store):
