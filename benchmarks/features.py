@@ -23,7 +23,7 @@ Floats = NDArray[np.float32]
 
 POLES_PER_SECOND = 40
 WARPS = (0.82, 0.88, 0.94, 1.0, 1.06, 1.13, 1.2)
-USUAL_OVERLAP = 0.4
+USUAL_OVERLAP = 0.7  # so that a similarity near the thresholds is about the cosine
 
 
 class Fdlp:

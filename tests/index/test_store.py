@@ -38,14 +38,15 @@ def test_a_store_written_by_release_0_1_opens_whole_and_grows(inbox, tmp_path):
             (tmp_path / member.name).write_bytes(fixture.extractfile(member).read())
     (store := tmp_path / "store").mkdir()
     (tmp_path / "data.mdb").rename(store / "data.mdb")
-    assert len(exports := list(tmp_path.glob("*.csv"))) == 8
+    exports = list(tmp_path.glob("*.csv"))
+    assert len(exports) == 8
     for path in exports:
         assert run("export", path.stem, "--store", store).stdout == path.read_text("utf-8")
     drop(inbox, *range(1, 14))
     run("index", inbox, "--store", store)
     run("check", "--store", store)
     assert states(store)["tape10.opus"] == "forgotten"
-    assert [link for link in table("links", store) if link["file_a"] == "tape13.opus" and link["file_b"] < "tape10"]
+    assert [link for link in table("links", store) if link["file_a"] < "tape10" and link["file_b"] == "tape13.opus"]
 
 
 def test_a_store_cut_short_or_overwritten_is_refused(store):
