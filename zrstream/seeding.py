@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.linalg
 from numpy.typing import NDArray
+from scipy.special import entr, rel_entr
 from sklearn.cluster import KMeans
 
 from zrstream.bag import Sparse
@@ -13,9 +14,9 @@ Floats = NDArray[np.float32]
 
 MAX_ANCHORS = 2000
 MAX_AUTOMATIC = 60
-RESOLUTION = 1.2
+TOPIC_COST = 0.1  # for each nat that it takes to name a passage's topic
 POWER = 0.4  # many weak ties to a topic count for more than one strong tie
-WARM_MARGIN = 0.01  # of modularity; short of it the cold start wins, so that the order of arrival hardly matters
+WARM_MARGIN = 0.03  # of surprise; short of it the cold start wins, so that the order of arrival hardly matters
 
 
 def seed_topics(bags: Sparse, count: int | None, previous: Ints | None, cold: bool, seed: int = 0) -> Ints:
@@ -34,7 +35,7 @@ def seed_topics(bags: Sparse, count: int | None, previous: Ints | None, cold: bo
             chosen, topics = warm, np.where(np.isin(previous, warm), previous, -1)
     if cold or chosen is None:
         fresh = spectral_clusters(alike, graph, count, seed)
-        if chosen is None or modularity(graph, fresh) > modularity(graph, chosen) - WARM_MARGIN:
+        if chosen is None or surprise(graph, fresh) > surprise(graph, chosen) - WARM_MARGIN:
             chosen, topics = fresh, np.full_like(topics, -1)
 
     topics[anchors] = chosen
@@ -69,7 +70,7 @@ def neighbour_graph(alike: Floats) -> Floats:
 
 
 def spectral_clusters(alike: Floats, graph: Floats, count: int | None, seed: int) -> Ints:
-    """The clustering of highest modularity, into `count` topics or into any number."""
+    """The clustering of highest surprise, into `count` topics or into any number."""
     size = len(graph)
     most = min(count or min(MAX_AUTOMATIC, max(2, size // 3)), size)
     regular = graph + 0.1 * graph.mean()
@@ -86,7 +87,7 @@ def spectral_clusters(alike: Floats, graph: Floats, count: int | None, seed: int
             points = unit_length(axes[:, : k + extra])
             distinct = len(np.unique(points, axis=0))
             topics = reassign(alike, KMeans(min(k, distinct), n_init=3, random_state=seed).fit_predict(points))
-            if (quality := modularity(graph, topics)) > highest:
+            if (quality := surprise(graph, topics)) > highest:
                 best, best_k, highest = topics, k, quality
     return best
 
@@ -110,7 +111,15 @@ def _mean_by_topic(alike: Floats, topics: Ints, left_out: NDArray[np.bool_] | in
     return np.where(sizes > 0, alike @ members / np.maximum(sizes - left_out, 1), -1)
 
 
-def modularity(graph: Floats, topics: Ints) -> float:
+def surprise(graph: Floats, topics: Ints) -> float:
+    """How far the share of ties inside topics exceeds chance, in nats (Traag et al. 2015), less a cost for the topics.
+
+    Modularity, the usual measure, merges small topics in a large archive.
+    """
     members = (topics[:, None] == np.arange(topics.max() + 1)).astype(np.float32)
-    flows = members.T @ graph @ members / graph.sum()
-    return float(np.trace(flows) - RESOLUTION * (flows.sum(axis=0) ** 2).sum())
+    flows = (members.T @ graph @ members).astype(np.float64)
+    shares = flows.sum(axis=0) / flows.sum()
+    chance = shares @ shares
+    inside = np.clip(np.trace(flows) / flows.sum(), chance, 1)
+    divergence = rel_entr([inside, 1 - inside], [chance, 1 - chance]).sum()
+    return float(divergence - TOPIC_COST * entr(shares).sum())
