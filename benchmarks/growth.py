@@ -6,6 +6,7 @@ import random
 import shutil
 import tempfile
 from collections import Counter
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from zrstream.metrics import agreement
 from zrstream.timebase import SAMPLE_RATE
 
 IDENT = Path(__file__).parents[1] / "examples" / "tape01.opus"
+CLIPS = 5000  # at most
 
 
 def iterations(store: Path) -> int:
@@ -73,9 +75,9 @@ def tapes(files: list[Path], truth: dict[str, str], folder: Path, store: Path, t
 
 def clips(files: list[Path], truth: dict[str, str], folder: Path, store: Path, topics: int) -> None:
     labels, size = {}, 5 * SAMPLE_RATE
-    for path in files:
+    for path in takewhile(lambda _: len(labels) < CLIPS, files):
         samples = samples_of(path)
-        for n in range(len(samples) // size):
+        for n in range(min(len(samples) // size, CLIPS - len(labels))):
             (folder / f"{path.stem}-{n:03}.wav").write_bytes(encode(samples[n * size : (n + 1) * size], ".wav"))
             labels[f"{path.stem}-{n:03}"] = truth[path.stem]
     cost = measure("index", folder, "--store", store, "--topics", topics)

@@ -28,6 +28,7 @@ class Classification:
     guesses: list[Guess]  # in order of name
     accuracy: float | None  # in cross-validation; None if no label has two recordings
     tested: int  # the recordings that it rests on
+    labels: dict[str, int]  # how many recordings were given each
     skipped: dict[str, str]  # why each of these names was of no use
 
 
@@ -54,8 +55,9 @@ def classify(store: Store, given: Mapping[str, str]) -> Classification:
             guesses.append(Guess(name, matched.labels[digest], 1.0))
         elif (row := row_of.get(digest)) is not None:
             guesses.append(Guess(name, labels[prediction.classes[row]], round(float(prediction.confidences[row]), 4)))
-    held_out = prediction.held_out
-    return Classification(guesses, float(held_out.mean()) if len(held_out) else None, len(held_out), matched.skipped)
+    tested = len(prediction.held_out)
+    accuracy = float(prediction.held_out.mean()) if tested else None
+    return Classification(guesses, accuracy, tested, matched.counts(), matched.skipped)
 
 
 def recording_features(store: Store) -> tuple[list[str], Sparse]:

@@ -29,6 +29,7 @@ class Evaluation:
     entropy: float  # in bits
     b_cubed: float
     topics: list[TopicLabel]  # the largest first
+    labels: dict[str, int]  # how many recordings were given each
     skipped: dict[str, str]  # why each of these names was of no use
 
 
@@ -49,4 +50,4 @@ def evaluate(view: View, given: Mapping[str, str]) -> Evaluation:
         label, most = counts.most_common(1)[0] if counts else ("", 0)
         mapping.append(TopicLabel(topic, label, counts.total(), round(most / max(1, counts.total()), 4)))
     figures = {name: round(value, 4) for name, value in agreement(list(matched.labels.values()), topics).items()}
-    return Evaluation(len(topics), **figures, topics=mapping, skipped=matched.skipped)
+    return Evaluation(len(topics), **figures, topics=mapping, labels=matched.counts(), skipped=matched.skipped)

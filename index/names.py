@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -19,11 +19,15 @@ class Matched:
     named: set[str]  # the store's names that were given a label
     skipped: dict[str, str]  # why each of the user's names was of no use
 
+    def counts(self) -> dict[str, int]:
+        """How many recordings have each label."""
+        return dict(Counter(self.labels.values()).most_common())
+
 
 def match_labels(view: View, given: Mapping[str, str]) -> Matched:
     """A name may differ in letter case, and lack its folder or its extension, if that leaves one recording.
 
-    Labels that differ only in case or spacing are one label, spelt as it first is.
+    Labels with one `label_key` are one label, spelt as it first is.
     """
     sources, states, spellings = {}, {}, defaultdict(list)
     for file in view.files.values():
@@ -42,13 +46,13 @@ def match_labels(view: View, given: Mapping[str, str]) -> Matched:
             continue
         typed = os.path.normpath(_folded(shown(text))).removeprefix(_folded(shown(view.header.folder)) + "/")
         names = [text] if text in states else next(filter(None, (spellings.get((n, typed)) for n in range(4))), [])
-        digests = {sources[name] for name in names if name in sources}
+        digests = {sources.get(name, "") for name in names}
         if len(digests) > 1:
             raise UsageError(f"{shown(text)} could be {' or '.join(sorted(names)[:3])}: give its full name")
-        if not digests:
+        if not any(digests):
             matched.skipped[text] = f"its state is {states[names[0]]}" if names else "no such file is in the store"
             continue
-        digest, label = digests.pop(), canonical.setdefault(_folded(label), label)
+        digest, label = digests.pop(), canonical.setdefault(label_key(label), label)
         other, said = first.setdefault(digest, (text, label))
         if said != label:
             raise UsageError(
@@ -63,6 +67,11 @@ def too_few(matched: Matched, wanted: str) -> UsageError:
     causes = [f"; {shown(name)}: {reason}" for name, reason in matched.skipped.items()]
     rest = f"; and {len(causes) - 3} more were skipped" if len(causes) > 3 else ""
     return UsageError(f"at least {wanted} are needed{''.join(causes[:3])}{rest}")
+
+
+def label_key(label: str) -> str:
+    """The same for labels that differ only in case, width, spacing or a final full stop."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
 
 
 def _folded(text: str) -> str:

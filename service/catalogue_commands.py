@@ -22,7 +22,7 @@ def classify(table: Table, store: StoreDir = None, config: Config = None) -> Non
     labels = read_catalogue(table)
     with open_store(store, config) as archive:
         result = archive.classify(labels)
-    _report(result.skipped)
+    _report(result.labels, result.skipped)
     if result.accuracy is None:
         log.info("no cross-validated accuracy: that needs two recordings with the same label")
     else:
@@ -38,12 +38,14 @@ def evaluate(table: Table, as_json: Json = False, store: StoreDir = None, config
     labels = read_catalogue(table)
     with open_store(store, config) as archive:
         result = archive.evaluate(labels)
-    _report(result.skipped)
+    _report(result.labels, result.skipped)
     (display.print_json if as_json else display.show_evaluation)(result)
 
 
-def _report(skipped: dict[str, str]) -> None:
+def _report(labels: dict[str, int], skipped: dict[str, str]) -> None:
+    """The rarest labels come last, where a slip in typing one shows."""
     from zrstream.index.records import shown
 
     for name, reason in skipped.items():
         log.warning("skipped %s: %s", shown(name), reason)
+    log.info("%d labels: %s", len(labels), ", ".join(f"{shown(label)} ({count})" for label, count in labels.items()))

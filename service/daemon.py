@@ -143,7 +143,8 @@ class Daemon(Loop):
             (log.warning if committed[0].state == "failed" else log.info)("%s", describe(*committed))
             self.pace.count(committed[1], not len(intake))
         if published := self._refresher.step(drained=not intake.is_busy):
-            intake.ingester.checkpoint(UNSAVED_SHARE if not intake.is_busy else 0.2)
+            if not intake.is_busy:
+                intake.ingester.checkpoint(UNSAVED_SHARE)
             self.write_metrics(now=True)
         if not intake.is_busy:
             self.pace.idle()

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 AHEAD = 16  # files read but not yet committed, for each worker
 AHEAD_BYTES = 2 << 30
 MAX_ATTEMPTS = 8
+BUSY_UNSAVED_SHARE = 0.2  # of the FAISS index, during a backlog; a search or a restart replays that much
 OUTSIDE = "a link that leads out of the folder; set `follow_links` to take such files in"
 
 
@@ -176,6 +177,7 @@ class Intake:
             lock.note(attempts=attempts)
             raise
         lock.note(digest="", attempts=0)
+        self.ingester.checkpoint(BUSY_UNSAVED_SHARE)
         return file
 
     def rest(self) -> None:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from zrstream.errors import UsageError
 from zrstream.index import labels
+from zrstream.index.names import label_key
 from zrstream.index.records import shown
 from zrstream.index.store import Store
 from zrstream.service.spreadsheet import read_csv
@@ -21,7 +22,7 @@ def read_catalogue(path: Path) -> dict[str, str]:
         if not row["file"]:
             raise UsageError(f"{path}, line {line}: the label {row['label']!r} has no file")
         first, label = seen.setdefault(row["file"], (line, row["label"]))
-        if label.casefold().split() != row["label"].casefold().split():
+        if label_key(label) != label_key(row["label"]):
             raise UsageError(f"{path}, line {line}: {shown(row['file'])} is labelled otherwise on line {first}")
     return {name: label for name, (_, label) in seen.items()}
 

@@ -35,11 +35,12 @@ def test_a_spreadsheets_file_gives_the_same_result_and_an_unknown_name_is_report
     clean, lines = run("classify", saved(tmp_path / "few.csv", few), "--store", indexed), ["Label;Notes;FILE", ";;"]
     for n, (name, label) in enumerate(few.items()):
         typed = [name.upper(), name.removesuffix(".opus"), str(EXAMPLES / name), f".\\{name}"][n % 4]
-        lines += [f'{label.upper() if n % 2 else label} ;"a; b";{typed}', ""]
+        lines += [f'{label.upper() + "." if n % 2 else label} ;"a; b";{typed}', ""]
     lines += [";to do;tape24.opus", "bees;;tape99.opus"]
     (tmp_path / "messy.csv").write_text("\r\n".join(lines), "utf-8-sig")
     messy = run("classify", tmp_path / "messy.csv", "--store", indexed)
     assert messy.stdout == clean.stdout and "tape99.opus: no such file" in messy.stderr
+    assert "4 labels: baking (2), " in messy.stderr
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,9 @@ def test_with_no_download_files_wait_for_enough_speech_and_are_then_matched(inbo
     status = ask("status", store)
     assert (status["model"], status["waiting"], status["backlog"]) == ("sou/1", "", 0) and status["topics"]
     assert (status["files"]["indexed"], status["files"]["duplicate"], status["files"]["forgotten"]) == (11, 3, 1)
-    assert {"tape01.opus", "tape02.opus"} <= {link["file_a"] for link in table("links", store) if link["file_b"] > "tape10"}
+    assert {"tape01.opus", "tape02.opus"} <= {
+        link["file_a"] for link in table("links", store) if link["file_b"] > "tape10"
+    }
     run("check", "--store", store)
     assert "acoustic model" in run(*index, "--frontend", "whisper", code=5).stderr
 
