@@ -77,7 +77,7 @@ def acoustic_dotplot() -> Iterator[None]:
     """Every frame gets the same posterior, so that similarity follows the cosine of the frames alone."""
 
     def constant(_: Floats, units: NDArray[np.uint8], roots: NDArray[np.uint8]) -> None:
-        roots[:, 0] = round(255 * USUAL_OVERLAP**0.5)
+        units[:], roots[:, 0] = np.arange(units.shape[1]), round(255 * USUAL_OVERLAP**0.5)
 
     with patch("zrstream.posteriorgram._keep_likeliest", constant):
         yield
