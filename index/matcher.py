@@ -24,7 +24,8 @@ from zrstream.span import Spans, length_of, pack, passage_of
 from zrstream.timebase import FRAME_RATE
 
 NEIGHBOURS = 19  # of which about three are the patch itself and those beside it
-LARGE_STRIDE = 2  # in a large archive, half of the patches find more matches than are kept
+# In a large archive, half of the patches find more matches than are kept, but a rare word's have more rivals.
+LARGE_STRIDE, LARGE_NEIGHBOURS = 2, 26
 LEARNING_PASSAGES = 60
 PROBE_FRAMES = 30 * FRAME_RATE
 ASIDE = 1 << 38  # the passage id of speech that is not in the store
@@ -81,7 +82,7 @@ class Matcher:
     def link(self, view: View, passage: int, rows: Posteriorgram) -> None:
         """Match a stored passage against itself and all before it, and add its links and replays."""
         large = view.header.speech_frames > graph.LARGE_FRAMES
-        candidates = earlier_candidates(self.index, passage, rows, LARGE_STRIDE if large else 1)
+        candidates = earlier_candidates(self.index, passage, rows, large)
         matches = verify(passage, rows, *candidates, view.speech.peek)
 
         def agreement(source: int, times: NDArray[np.int32], offset: int) -> float:
@@ -109,11 +110,12 @@ class Matcher:
 
 
 def earlier_candidates(
-    index: PatchIndex, passage: int, rows: Posteriorgram, stride: int = 1
+    index: PatchIndex, passage: int, rows: Posteriorgram, large: bool = False
 ) -> tuple[NDArray[np.int64], Spans]:
-    """Add a passage to the index, and return the neighbours of every `stride`-th patch in the speech before it."""
+    """Add a passage to the index, and return its patches' neighbours in the speech that came before each."""
     centres, vectors = index.add(passage, rows)
-    centres, candidates = index.search(centres[::stride], vectors[::stride], NEIGHBOURS)
+    stride, neighbours = (LARGE_STRIDE, LARGE_NEIGHBOURS) if large else (1, NEIGHBOURS)
+    centres, candidates = index.search(centres[::stride], vectors[::stride], neighbours)
     latest = (centres - PATCH_FRAMES).clip(0)
     earlier = candidates < pack(passage, latest, latest)
     return centres[earlier], candidates[earlier]

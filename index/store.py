@@ -65,7 +65,8 @@ class Store:
                     raise StoreError(f"there is no store at {self.path}: run `zrstream index`, or give --store")
                 refuse_network_disk(self.path)
                 make_private_folder(self.path)
-            self._env = lmdb.open(str(self.path), map_size=MAP_BYTES, max_readers=1024, mode=FILE_MODE, readahead=False)
+            # Read-ahead stays on: the binding touches every page of a value, and a passage's are over a hundred.
+            self._env = lmdb.open(str(self.path), map_size=MAP_BYTES, max_readers=1024, mode=FILE_MODE)
             try:
                 self._check_format()
             except BaseException:
