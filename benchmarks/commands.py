@@ -1,11 +1,12 @@
 """Time each whole command on a copy of a store, whose folder of recordings must be in place."""
 
 import argparse
+import csv
 import json
 import tempfile
 from pathlib import Path
 
-from common import measure, output, show
+from common import export, measure, output, show
 
 
 def main() -> None:
@@ -18,6 +19,9 @@ def main() -> None:
         store = Path(scratch, "store")
         show("backup", {"seconds": measure("backup", store, "--store", original).seconds})
         measure("index", folder, "--store", store)
+        with open(labels := Path(scratch, "labels.csv"), "w", encoding="utf-8", newline="") as table:
+            topics = {row["file"]: row["topic"] for row in reversed(export("documents", store))}
+            csv.writer(table).writerows([("file", "label"), *list(topics.items())[::2]])
         commands = {
             "query": ("query",),
             "status": ("status",),
@@ -25,6 +29,8 @@ def main() -> None:
             "export documents": ("export", "documents"),
             "export links": ("export", "links"),
             "export elan": ("export", "elan", Path(scratch, "elan")),
+            "classify": ("classify", labels),
+            "evaluate": ("evaluate", labels),
             "report": ("report", Path(scratch, "report")),
             "index, nothing new": ("index", folder),
             "check": ("check",),

@@ -18,6 +18,8 @@ from threadpoolctl import threadpool_limits
 
 from zrstream.index import Archive, graph
 from zrstream.index.ingest import Ingester
+from zrstream.index.model import ModelSource
+from zrstream.index.reading import analyse
 from zrstream.link import MIN_STRENGTH, regions_of, strength_of
 from zrstream.span import end_of, passage_of, start_of
 
@@ -57,6 +59,13 @@ def rare_recall(archive: Archive, language: Language, hours: range) -> float:
                 joined = (start_of(near) <= here) & (here < end_of(near)) & (passage_of(far) == stored(other))
                 found.append((joined & (start_of(far) <= there) & (there < end_of(far))).any())
     return float(np.mean(found))
+
+
+def reading_s(model: ModelSource) -> float:
+    """What simulation skips: the seconds that one core takes to decode and encode an hour of the example tapes."""
+    analyse(model, EXAMPLES[0])
+    began, seconds = time.perf_counter(), sum(analyse(model, path).seconds for path in EXAMPLES)
+    return (time.perf_counter() - began) * 3600 / seconds
 
 
 def restart(store: Path, folder: Path) -> dict[str, float]:
@@ -112,6 +121,8 @@ def main() -> None:
     parser.add_argument("results", type=Path)
     parser.add_argument("--hours", type=int, nargs="+", default=[10, 30, 100, 300, 1000], help="where to measure")
     arguments, language = parser.parse_args(), Language()
+    with threadpool_limits(1):
+        show("an hour of real audio", {"reading_s": reading_s(ModelSource())})
     for hours in arguments.hours:
         show("simulated", figures := figures_at(arguments.store, language, hours))
         with open(arguments.results, "a") as results:
