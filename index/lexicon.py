@@ -60,14 +60,14 @@ def afresh(store: Store, passages: Ints, old: Occurrences, next_term: int, fetch
 def extended(store: Store, inventory: Inventory, horizon: int, next_term: int, fetch: Fetch) -> Lexicon:
     """Add the passages from `horizon` on, in batches that are small beside the speech before them.
 
-    With no terms yet, the first `graph.LARGE_FRAMES` of speech are clustered whole.
+    If the old terms rest on much less than the first `graph.LARGE_FRAMES` of speech, that is first clustered whole.
     """
-    passages, old, ends = inventory.passages, inventory.occurrences, np.cumsum(inventory.sizes)
-    start, changed = int(np.searchsorted(passages, horizon)), [np.zeros(0, np.int64)]
-    if not start:
-        start = max(1, int(np.searchsorted(ends, graph.LARGE_FRAMES, "right")))
-        first = afresh(store, passages[:start], old[:0], next_term, fetch)
-        old, next_term, changed = first.occurrences, first.next_term, [first.changed]
+    passages, ends = inventory.passages, np.cumsum(inventory.sizes)
+    start, whole = int(np.searchsorted(passages, horizon)), int(np.searchsorted(ends, graph.LARGE_FRAMES, "right"))
+    base = Lexicon(inventory.occurrences, passages[:0], {}, next_term)
+    if not start or ends[whole - 1] >= GROWTH * ends[start - 1]:
+        base, start = afresh(store, passages[:whole], base.occurrences, next_term, fetch), whole
+    old, changed, next_term = base.occurrences, [base.changed], base.next_term
     while start < len(passages):
         length = np.clip(BATCH_SHARE * ends[start - 1], HOUR, graph.LARGE_FRAMES)
         stop = max(start + 1, int(np.searchsorted(ends, ends[start - 1] + length, "right")))
@@ -76,4 +76,4 @@ def extended(store: Store, inventory: Inventory, horizon: int, next_term: int, f
         old = np.insert(old.view(RAW), np.searchsorted(old["span"], found["span"]), found.view(RAW)).view(OCCURRENCE)
         changed.append(distinct(passage_of(found["span"])))
         start, next_term = stop, max(next_term, int(found["term"].max(initial=0)) + 1)
-    return Lexicon(old, distinct(np.concatenate(changed)), {}, next_term)
+    return Lexicon(old, distinct(np.concatenate(changed)), base.heirs, next_term)

@@ -62,7 +62,9 @@ def test_a_large_archive_leaves_old_links_alone_and_still_finds_the_subjects(emp
     for module, name, frames in (graph, "LARGE_FRAMES", 18_000), (lexicon, "ALWAYS_AFRESH", 0), (lexicon, "HOUR", 4000):
         monkeypatch.setattr(module, name, frames)
     monkeypatch.setattr(topics, "MAX_CELLS", 400)
-    add(empty, list(subjects)[:16])
+    add(empty, list(subjects)[:3])
+    empty.refresh()
+    add(empty, list(subjects)[3:16])
     with empty.store.read() as view:
         before = graph.links_of(view, 0, 16)
     add(empty, list(subjects)[16:])
