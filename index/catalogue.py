@@ -67,6 +67,11 @@ def name_of(recording: Recording) -> str:
     return shown(recording.names[0])
 
 
+def original_of(view: View, recording: Recording) -> Recording:
+    """The recording that counts in this one's place: itself, unless it is a copy."""
+    return view.recordings.get(recording.original) or recording
+
+
 def bind(view: View, folder: Path) -> None:
     """Record the watched folder. It may have moved, but another folder's files would pass for replacements."""
     if view.header.folder not in ("", str(folder)):

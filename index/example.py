@@ -63,7 +63,7 @@ def _source(view: View, digest: str) -> Recording | None:
     """The indexed recording that has this content, or that it is a whole copy of."""
     if (recording := view.recordings.get(digest)) is None:
         return None
-    source = view.recordings.get(recording.original) or recording
+    source = catalogue.original_of(view, recording)
     return source if source.passages and catalogue.same_length(source, recording) else None
 
 

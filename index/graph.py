@@ -49,7 +49,7 @@ def remove(view: View, passages: list[int]) -> None:
     A half that only the far end still held stays until it is displaced; readers skip it, as ids are never reused.
     """
     links = links_of(view, passages[0], passages[-1] + 1)
-    for key in np.unique(np.concatenate([links["interval"], links["other"]]) >> KEY_SHIFT).tolist():
+    for key in distinct(np.concatenate([links["interval"], links["other"]]) >> KEY_SHIFT).tolist():
         held = view.links.get(key)
         if held is None:
             continue

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from zrstream.errors import UsageError
+from zrstream.index.catalogue import original_of
 from zrstream.index.records import shown
 from zrstream.index.store import View
 
@@ -33,7 +34,7 @@ def match_labels(view: View, given: Mapping[str, str]) -> Matched:
     for file in view.files.values():
         name, recording = shown(file.name), view.recordings.get(file.digest)
         states[name] = file.state
-        if recording and (recording := view.recordings.get(recording.original) or recording).state == "indexed":
+        if recording and (recording := original_of(view, recording)).state == "indexed":
             sources[name] = recording.digest
         path = PurePosixPath(_folded(name))
         for form in enumerate((str(path), str(path.parent / path.stem), path.name, path.stem)):
@@ -41,10 +42,11 @@ def match_labels(view: View, given: Mapping[str, str]) -> Matched:
 
     matched, first = Matched(sources, {}, set(), {}), dict[str, tuple[str, str]]()
     canonical: dict[str, str] = {}
+    folder = _folded(shown(view.header.folder)) + "/"
     for text, label in given.items():
         if not (label := " ".join(label.split())):
             continue
-        typed = os.path.normpath(_folded(shown(text))).removeprefix(_folded(shown(view.header.folder)) + "/")
+        typed = os.path.normpath(_folded(shown(text))).removeprefix(folder)
         names = [text] if text in states else next(filter(None, (spellings.get((n, typed)) for n in range(4))), [])
         digests = {sources.get(name, "") for name in names}
         if len(digests) > 1:

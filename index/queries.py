@@ -156,7 +156,7 @@ def file_details(view: View, name: str) -> dict[str, Any]:
     details |= {"seconds": 0.0, "topics": [], "timeline": []}
     if recording := view.recordings.get(file.digest):
         details["seconds"] = round(recording.seconds, 2)
-        recording = view.recordings.get(recording.original) or recording
+        recording = catalogue.original_of(view, recording)
         details["topics"] = [{"id": n, "weight": weight} for n, weight in recording_topics(view, recording)]
         details["timeline"] = [vars(stretch) for stretch in timeline(view, recording)]
     return details

@@ -3,12 +3,14 @@
 import json
 import sys
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from zrstream.index import Archive, labels, listings, queries
-from zrstream.index.evaluation import Evaluation
 from zrstream.index.queries import Clip, Term, Topic
 from zrstream.index.records import shown
+
+if TYPE_CHECKING:
+    from zrstream.index.evaluation import Evaluation
 
 SHOWN_FILES, SHOWN_CLIPS, SHOWN_FAILURES = 4, 4, 10
 
@@ -98,7 +100,7 @@ def show_file(archive: Archive, details: dict[str, Any]) -> None:
         print_table(["Start", "End", "Topic", "Weight"], rows)
 
 
-def show_evaluation(result: Evaluation) -> None:
+def show_evaluation(result: "Evaluation") -> None:
     figures = {"NMI": result.nmi, "Purity": result.purity, "Entropy": result.entropy, "B-cubed": result.b_cubed}
     print(f"Labelled {result.recordings} recordings")
     for name, value in figures.items():

@@ -14,10 +14,9 @@ from scipy import signal
 from zrstream.frames import DIMENSIONS, Frames, as_floats, unit_length
 from zrstream.groups import Ints
 from zrstream.hmm import Trellis, forward_backward
-from zrstream.posteriorgram import TRAINING_FRAMES, spherical_means
+from zrstream.posteriorgram import TRAINING_FRAMES, Times, spherical_means
 
 Floats = NDArray[np.float32]
-Times = NDArray[np.int32]
 
 PHONES, STATES = 64, 3
 ITERATIONS = 6
