@@ -5,14 +5,14 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.cluster import AgglomerativeClustering, BisectingKMeans
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
-from zrstream.bag import Sparse, count
-from zrstream.groups import Ints
-from zrstream.interval import collapse
-from zrstream.link import MIN_STRENGTH, Links, halves, once_each, regions_of, strength_of, strongest
-from zrstream.occurrence import Occurrences
-from zrstream.posteriorgram import Posteriorgram
+from zrstream.arrays import Ints
+from zrstream.graph.interval import collapse
+from zrstream.graph.link import MIN_STRENGTH, Links, halves, once_each, regions_of, strength_of, strongest
+from zrstream.graph.occurrence import Occurrences
+from zrstream.graph.term import Fetch, interval_graph, occurrences_of
+from zrstream.matching.posteriorgram import Posteriorgram
 from zrstream.span import length_of, passage_of
-from zrstream.term import Fetch, interval_graph, occurrences_of
+from zrstream.topics.bag import Sparse, count
 
 
 def tf_idf(counts: Sparse) -> Sparse:

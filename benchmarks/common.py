@@ -15,8 +15,9 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from zrstream.audio import Decoder, Samples
-from zrstream.metrics import agreement
+from zrstream.arrays import Samples
+from zrstream.audio.decoder import Decoder
+from zrstream.topics.metrics import agreement
 
 COMMAND = str(Path(sys.executable).with_name("zrstream"))
 # These two pin OpenBLAS to an old kernel where they are set.

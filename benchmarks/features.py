@@ -11,15 +11,14 @@ import scipy.linalg
 from numpy.typing import NDArray
 from sklearn.mixture import GaussianMixture
 
-from zrstream import cepstra
-from zrstream.acoustic import AcousticModel, Encoding
-from zrstream.analysis import Analyser
-from zrstream.clip import read_spans
+from zrstream.arrays import Floats
+from zrstream.audio.clip import read_spans
+from zrstream.encoder import cepstra
+from zrstream.encoder.acoustic import AcousticModel, Encoding
+from zrstream.encoder.analysis import Analyser
+from zrstream.encoder.mel import HOP_SAMPLES, log_mel
 from zrstream.index import Archive
-from zrstream.mel import HOP_SAMPLES, log_mel
 from zrstream.timebase import SAMPLE_RATE
-
-Floats = NDArray[np.float32]
 
 POLES_PER_SECOND = 40
 WARPS = (0.82, 0.88, 0.94, 1.0, 1.06, 1.13, 1.2)
@@ -79,7 +78,7 @@ def acoustic_dotplot() -> Iterator[None]:
     def constant(_: Floats, units: NDArray[np.uint8], roots: NDArray[np.uint8]) -> None:
         units[:], roots[:, 0] = np.arange(units.shape[1]), round(255 * USUAL_OVERLAP**0.5)
 
-    with patch("zrstream.posteriorgram._keep_likeliest", constant):
+    with patch("zrstream.matching.posteriorgram._keep_likeliest", constant):
         yield
 
 
@@ -91,5 +90,5 @@ def index_with(store: Path, folder: Path, models: dict[Path, AcousticModel]) -> 
     with Archive(store, folder, frontend="sou") as archive:
         analysers = {model: Analyser(model) for model in set(models.values())}
         for path, model in models.items():
-            with patch("zrstream.index.reading.loaded", return_value=analysers[model]):
+            with patch("zrstream.index.ingest.reading.loaded", return_value=analysers[model]):
                 archive.add(path)

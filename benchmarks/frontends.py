@@ -9,7 +9,7 @@ from common import score_export, show
 from features import WARPS, Fdlp, Warped, acoustic_dotplot, index_with, likeliest_warps, recordings
 from threadpoolctl import threadpool_limits
 
-from zrstream.cepstra import CepstralModel
+from zrstream.encoder.cepstra import CepstralModel
 
 
 def main() -> None:

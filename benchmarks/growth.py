@@ -12,18 +12,18 @@ from pathlib import Path
 import numpy as np
 from common import export, main_topics, measure, output, samples_of, score_topics, show, true_topics
 
-from zrstream.clip import encode
+from zrstream.audio.clip import encode
 from zrstream.index import Archive
-from zrstream.metrics import agreement
 from zrstream.timebase import SAMPLE_RATE
+from zrstream.topics.metrics import agreement
 
 IDENT = Path(__file__).parents[1] / "examples" / "tape01.opus"
 CLIPS = 5000  # at most
 
 
 def iterations(store: Path) -> int:
-    with Archive(store) as archive, archive.store.read() as view:
-        return view.snapshot.iterations
+    with Archive(store) as archive, archive.store.read() as txn:
+        return txn.snapshot.iterations
 
 
 def batch(files: list[Path], truth: dict[str, str], folder: Path, store: Path, topics: int) -> None:

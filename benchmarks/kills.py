@@ -10,10 +10,11 @@ from pathlib import Path
 
 from common import measure, show, start
 
-from zrstream.index import Archive, listings
-from zrstream.index.disk import has_writer, writer_notes
-from zrstream.index.frontend import frontend
-from zrstream.service.intake import MAX_ATTEMPTS
+from zrstream.index import Archive
+from zrstream.index.ingest.frontend import frontend
+from zrstream.index.query import listings
+from zrstream.index.store.disk import has_writer, writer_notes
+from zrstream.service.daemon.intake import MAX_ATTEMPTS
 
 # The chance of a kill each time that a phase begins, and the longest that it may follow, in seconds.
 RISKS = {"reading": (0.1, 0.1), "storing": (0.25, 0.03), "retraining": (0.75, 0.3), "refreshing": (0.85, 2.0)}
@@ -27,17 +28,17 @@ def outcome(store: Path) -> tuple[list, list, list[str]]:
 def retrainers(store: Path) -> set[str]:
     """The digests of the files whose arrival has the units and the quantiser trained."""
     frames, found = 0, set()
-    with Archive(store) as archive, archive.store.read() as view:
-        for info in view.passages.values():
-            if frontend(view).stage(frames) < frontend(view).stage(frames + info.frames):
+    with Archive(store) as archive, archive.store.read() as txn:
+        for info in txn.passages.values():
+            if frontend(txn).stage(frames) < frontend(txn).stage(frames + info.frames):
                 found.add(info.digest)
             frames += info.frames
     return found
 
 
 def phase(archive: Archive, training: set[str]) -> str:
-    with archive.store.read() as view:
-        header, snapshot = view.header, view.snapshot
+    with archive.store.read() as txn:
+        header, snapshot = txn.header, txn.snapshot
     if header.states.get("queued") or not header.revision:
         digest = writer_notes(archive.store.path).get("digest")
         return "retraining" if digest in training else "storing" if digest else "reading"

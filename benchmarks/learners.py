@@ -7,9 +7,9 @@ import numpy as np
 from common import show, true_topics
 from sklearn.linear_model import LogisticRegression
 
-from zrstream import classifier
 from zrstream.index import Archive
-from zrstream.index.classification import recording_features
+from zrstream.index.query.classification import recording_features
+from zrstream.topics import classifier
 
 DRAWS, PER_TOPIC, EPOCHS = 20, 3, 10
 
@@ -67,8 +67,8 @@ def main() -> None:
     truth = true_topics(arguments.corpus)
     with Archive(arguments.store) as archive:
         digests, rows = recording_features(archive.store)
-        with archive.store.read() as view:
-            topics = [truth[Path(view.recordings[digest].names[0]).stem] for digest in digests]
+        with archive.store.read() as txn:
+            topics = [truth[Path(txn.recordings[digest].names[0]).stem] for digest in digests]
     classes = np.unique(topics, return_inverse=True)[1]
     for name, learner in LEARNERS.items():
         rng, right = np.random.default_rng(0), []

@@ -16,18 +16,19 @@ from common import measure, score_topics, show, true_topics
 from features import acoustic_dotplot, index_with, recordings
 from threadpoolctl import threadpool_limits
 
-from zrstream.bag import bags_of_terms
-from zrstream.cepstra import CepstralModel
-from zrstream.groups import Ints
-from zrstream.index import Archive, lexicon
-from zrstream.index.inventory import Inventory
-from zrstream.interval import MIN_OVERLAP
-from zrstream.occurrence import Occurrences
-from zrstream.plsa import plsa
-from zrstream.seeding import seed_topics
-from zrstream.term import find_terms
+from zrstream.arrays import Ints
+from zrstream.encoder.cepstra import CepstralModel
+from zrstream.graph.interval import MIN_OVERLAP
+from zrstream.graph.occurrence import Occurrences
+from zrstream.graph.term import find_terms
+from zrstream.index import Archive
+from zrstream.index.refresh import lexicon
+from zrstream.index.refresh.inventory import Inventory
 from zrstream.timebase import FRAME_RATE
-from zrstream.topics import SEED_WEIGHT, LinkModels, fit_topics, plsa_on_terms
+from zrstream.topics.bag import bags_of_terms
+from zrstream.topics.fit import SEED_WEIGHT, LinkModels, fit_topics, plsa_on_terms
+from zrstream.topics.plsa import plsa
+from zrstream.topics.seeding import seed_topics
 
 LENGTHS_S = (0.3, 0.5, 0.75, 1.0)
 OVERLAPS = (0.75, 0.9, 0.97, 1.0)
@@ -38,9 +39,9 @@ class Indexed:
 
     def __init__(self, store: Path, truth: dict[str, str]) -> None:
         with Archive(store) as archive:
-            with archive.store.read() as view:
-                self.inventory, self.speech = Inventory.of(view), dict(view.speech.items())
-                self.names = [Path(view.recordings[i.digest].names[0]).stem for i in self.inventory.infos.values()]
+            with archive.store.read() as txn:
+                self.inventory, self.speech = Inventory.of(txn), dict(txn.speech.items())
+                self.names = [Path(txn.recordings[i.digest].names[0]).stem for i in self.inventory.infos.values()]
             self.passages, self.sizes = self.inventory.passages, self.inventory.sizes
             self.links = lexicon.read_links(archive.store, self.passages, self.passages)
         self.truth, self.count = truth, len(set(truth.values()))

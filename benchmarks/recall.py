@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 from common import show
 
-from zrstream.dotplot import THRESHOLD, dotplot
 from zrstream.index import Archive
-from zrstream.index.matcher import earlier_candidates
-from zrstream.index.patch_index import PatchIndex
-from zrstream.match import Matches, verify
-from zrstream.patch import PATCH_FRAMES
-from zrstream.posteriorgram import Posteriorgram
+from zrstream.index.ingest.matcher import earlier_candidates
+from zrstream.index.store.patch_index import PatchIndex
+from zrstream.matching.dotplot import THRESHOLD, dotplot
+from zrstream.matching.match import Matches, verify
+from zrstream.matching.patch import PATCH_FRAMES
+from zrstream.matching.posteriorgram import Posteriorgram
 from zrstream.span import end_of, pack, passage_of, start_of
 from zrstream.timebase import FRAME_RATE
 
@@ -46,9 +46,9 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=20)
     arguments = parser.parse_args()
     scores, hits, speech = [], [], {}
-    with Archive(arguments.store) as archive, archive.store.read() as view:
-        (index := PatchIndex(arguments.store)).restart(view)
-        for passage, rows in view.speech.items():
+    with Archive(arguments.store) as archive, archive.store.read() as txn:
+        (index := PatchIndex(arguments.store)).restart(txn)
+        for passage, rows in txn.speech.items():
             if sum(map(len, speech.values())) >= arguments.minutes * 60 * FRAME_RATE:
                 break
             speech[passage] = rows

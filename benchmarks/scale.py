@@ -16,11 +16,12 @@ from common import measure, memory_mb, show, start
 from simulated import PASSAGES, Language, digest_of
 from threadpoolctl import threadpool_limits
 
-from zrstream.index import Archive, graph
-from zrstream.index.ingest import Ingester
-from zrstream.index.model import ModelSource
-from zrstream.index.reading import analyse
-from zrstream.link import MIN_STRENGTH, regions_of, strength_of
+from zrstream.graph.link import MIN_STRENGTH, regions_of, strength_of
+from zrstream.index import Archive
+from zrstream.index.ingest.ingester import Ingester
+from zrstream.index.ingest.model import ModelSource
+from zrstream.index.ingest.reading import analyse
+from zrstream.index.store import link_graph
 from zrstream.span import end_of, passage_of, start_of
 
 TIMED_HOURS = 4
@@ -30,8 +31,8 @@ EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.opus"))
 def fill(archive: Archive, language: Language, hours: int) -> list[float]:
     """The seconds that each new hour took."""
     archive.become_writer()
-    with archive.store.read() as view:
-        wanted = [hour for hour in range(hours) if digest_of(hour) not in view.recordings]
+    with archive.store.read() as txn:
+        wanted = [hour for hour in range(hours) if digest_of(hour) not in txn.recordings]
     ingester, seconds = Ingester(archive.store), []
     ingester.checkpoint()
     for hour in wanted:
@@ -46,13 +47,13 @@ def fill(archive: Archive, language: Language, hours: int) -> list[float]:
 def rare_recall(archive: Archive, language: Language, hours: range) -> float:
     """The share of rare words said again in those hours that are linked to where they were coined."""
     found = []
-    with archive.store.read() as view:
+    with archive.store.read() as txn:
 
         def stored(number: int) -> int:
-            return view.recordings[digest_of(number // PASSAGES)].passages[number % PASSAGES]
+            return txn.recordings[digest_of(number // PASSAGES)].passages[number % PASSAGES]
 
         for number in range(hours.start * PASSAGES, hours.stop * PASSAGES):
-            links = graph.links_of(view, stored(number), stored(number) + 1)
+            links = link_graph.links_of(txn, stored(number), stored(number) + 1)
             near, far = regions_of(links[strength_of(links) > MIN_STRENGTH])
             for here, other, word in language.say(number).again:
                 there = language.say(other).coined[word]

@@ -10,10 +10,10 @@ from unittest.mock import patch
 import numpy as np
 from common import export, measure, show
 
-from zrstream.clip import encode, read_spans
+from zrstream.audio.clip import encode, read_spans
 from zrstream.errors import UsageError
 from zrstream.index import Archive
-from zrstream.index.search import Hit
+from zrstream.index.query.search import Hit
 
 
 def main() -> None:
@@ -63,7 +63,7 @@ def main() -> None:
             clips.append(precision(others, word))
             found.append(len(others) < len(hits))
             wrong.append(bool(others) and others[0].score == 1)
-            with patch("zrstream.index.example._origin", return_value=None):  # as if it were a new recording
+            with patch("zrstream.index.query.probe._origin", return_value=None):  # as if it were a new recording
                 strangers.append(precision([hit for hit in search(clip) if not at_source(hit)], word))
         show("first five", {"span": np.mean(spans), "clip": np.mean(clips), "unheard_clip": np.mean(strangers)})
         show("a clip's source", {"found": np.mean(found), "mistaken": np.mean(wrong)})

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from zrstream.encoder.passage import Analysis, Passage
 from zrstream.frames import DIMENSIONS, quantise
-from zrstream.index.reading import Reading
-from zrstream.passage import Analysis, Passage
+from zrstream.index.ingest.reading import Reading
 
 PASSAGES, WORDS = 20, 330  # an hour is 20 passages of so many words, which is 75% speech
 PHONES, VOCABULARY, TOPICS, TOPIC_WORDS, SPEAKERS = 45, 50_000, 40, 300, 500

@@ -8,10 +8,11 @@ from pathlib import Path
 from common import show
 from threadpoolctl import threadpool_limits
 
-from zrstream.index import Archive, queries
-from zrstream.index.ingest import Ingester
-from zrstream.index.reading import Reading
-from zrstream.passage import Analysis, Passage
+from zrstream.encoder.passage import Analysis, Passage
+from zrstream.index import Archive
+from zrstream.index.ingest.ingester import Ingester
+from zrstream.index.ingest.reading import Reading
+from zrstream.index.query import queries
 
 
 def main() -> None:
@@ -19,21 +20,21 @@ def main() -> None:
     parser.add_argument("store", type=Path)
     with (
         Archive(parser.parse_args().store) as source,
-        source.store.read() as view,
+        source.store.read() as txn,
         tempfile.TemporaryDirectory() as scratch,
         Archive(scratch, source.folder, source.model) as archive,
         threadpool_limits(1),
     ):
         archive.become_writer()
         ingester, seconds = Ingester(archive.store), 0.0
-        for recording in queries.indexed(view):
-            speech = {passage: view.speech[passage] for passage in recording.passages}
-            passages = [Passage(rows["frame"], rows["time"], view.voices[n]) for n, rows in speech.items()]
-            analysis = Analysis(recording.seconds, passages, view.fingerprints[recording.digest], "")
+        for recording in queries.indexed(txn):
+            speech = {passage: txn.speech[passage] for passage in recording.passages}
+            passages = [Passage(rows["frame"], rows["time"], txn.voices[n]) for n, rows in speech.items()]
+            analysis = Analysis(recording.seconds, passages, txn.fingerprints[recording.digest], "")
             began = time.perf_counter()
             ingester.ingest(Reading(recording.names[0], [0, 0, 0], recording.digest, analysis))
             seconds += time.perf_counter() - began
-        show("writer", {"hours": view.header.seconds / 3600, "hours_a_second": view.header.seconds / 3600 / seconds})
+        show("writer", {"hours": txn.header.seconds / 3600, "hours_a_second": txn.header.seconds / 3600 / seconds})
 
 
 if __name__ == "__main__":

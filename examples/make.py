@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from voices import speak
 
-from zrstream.clip import encode
+from zrstream.audio.clip import encode
 from zrstream.timebase import SAMPLE_RATE
 
 HERE = Path(__file__).parent

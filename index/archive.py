@@ -13,19 +13,21 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
 from zrstream.errors import AudioError, StoreBusyError, UsageError
-from zrstream.index import catalogue, labels, queries
-from zrstream.index.disk import WriterLock, make_private_folder
-from zrstream.index.model import FRONTENDS, ModelSource
-from zrstream.index.queries import Term, Topic
-from zrstream.index.records import shown
-from zrstream.index.store import Store
+from zrstream.index.decisions import labels
+from zrstream.index.ingest import file_states
+from zrstream.index.ingest.model import FRONTENDS, ModelSource
+from zrstream.index.query import queries
+from zrstream.index.query.queries import Term, Topic
+from zrstream.index.store.database import Store
+from zrstream.index.store.disk import WriterLock, make_private_folder
+from zrstream.index.store.records import printable
 
 if TYPE_CHECKING:
-    from zrstream.index.classification import Classification
-    from zrstream.index.evaluation import Evaluation
-    from zrstream.index.ingest import Ingester
-    from zrstream.index.patch_index import PatchIndex
-    from zrstream.index.search import Hit
+    from zrstream.index.ingest.ingester import Ingester
+    from zrstream.index.query.classification import Classification
+    from zrstream.index.query.evaluation import Evaluation
+    from zrstream.index.query.search import Hit
+    from zrstream.index.store.patch_index import PatchIndex
 
 StrPath = str | os.PathLike[str]
 
@@ -67,8 +69,8 @@ class Archive:
 
     @property
     def folder(self) -> Path:
-        with self.store.read() as view:
-            return self._folder or Path(view.header.folder)
+        with self.store.read() as txn:
+            return self._folder or Path(txn.header.folder)
 
     def become_writer(self) -> WriterLock:
         """Be the store's one writer of speech, for this folder and this model, until the archive is closed."""
@@ -76,151 +78,149 @@ class Archive:
             with ExitStack() as undo:
                 lock = undo.enter_context(closing(WriterLock(self.store.path)))
                 self.model.check(self.store)
-                with self.store.write() as view:
-                    catalogue.bind(view, self._folder or Path(view.header.folder))
-                    view.header.model = self.model.identity()
+                with self.store.write() as txn:
+                    file_states.bind(txn, self._folder or Path(txn.header.folder))
+                    txn.header.model = self.model.identity()
                 undo.pop_all()
             self._lock = lock
         return self._lock
 
     @cached_property
     def _ingester(self) -> "Ingester":
-        from zrstream.index.ingest import Ingester
+        from zrstream.index.ingest.ingester import Ingester
 
         return Ingester(self.store)
 
     def add(self, path: StrPath) -> str:
         """Take in a file of the folder, and return its state."""
-        from zrstream.index.reading import analyse, read
+        from zrstream.index.ingest.reading import analyse, read
 
         location = Path(path).parent.resolve() / Path(path).name
         if not location.is_relative_to(self.folder):
-            raise UsageError(f"{shown(str(path))} is not inside {self.folder}")
+            raise UsageError(f"{printable(str(path))} is not inside {self.folder}")
         self.become_writer()
         name = str(location.relative_to(self.folder))
         reading = read(self.store, self.folder, name, lambda path: analyse(self.model, path))
         if reading is None:
-            raise AudioError(f"{shown(name)} is not there, or is still being written")
+            raise AudioError(f"{printable(name)} is not there, or is still being written")
         with _one_thread():
             return self._ingester.ingest(reading).state
 
     def refresh(self, topics: int | None = None, topic_model: str = "terms") -> None:
         """Bring terms, topics and summaries up to date. Without `topics`, their number is chosen."""
-        from zrstream.index.publish import publish
-        from zrstream.index.refresh import draft_snapshot
+        from zrstream.index.refresh.draft import draft_snapshot
+        from zrstream.index.refresh.publish import publish
 
         if topic_model not in TOPIC_MODELS or not (topics is None or 1 <= topics <= MAX_TOPICS):
             raise UsageError(f"topics must be 1 to {MAX_TOPICS}, and topic_model one of {', '.join(TOPIC_MODELS)}")
         self.become_writer()
         with _one_thread():
             draft = draft_snapshot(self.store, topics, topic_model)
-            with self.store.write() as view:
-                publish(view, draft)
+            with self.store.write() as txn:
+                publish(txn, draft)
 
     def topics(self) -> list[Topic]:
-        with self.store.read() as view:
-            return queries.topics(view)
+        with self.store.read() as txn:
+            return queries.topics(txn)
 
     def topic(self, number: int) -> Topic:
-        with self.store.read() as view:
-            return queries.topic(view, number)
+        with self.store.read() as txn:
+            return queries.topic(txn, number)
 
     def term(self, number: int) -> Term:
-        with self.store.read() as view:
-            return queries.term(view, number)
+        with self.store.read() as txn:
+            return queries.term(txn, number)
 
     def file(self, name: StrPath) -> dict[str, Any]:
-        with self.store.read() as view:
-            return queries.file_details(view, os.fspath(name))
+        with self.store.read() as txn:
+            return queries.file_details(txn, os.fspath(name))
 
     def status(self) -> dict[str, Any]:
         return queries.status(self.store)
 
     @cached_property
     def _patches(self) -> "PatchIndex":
-        from zrstream.index.patch_index import PatchIndex
+        from zrstream.index.store.patch_index import PatchIndex
 
         return PatchIndex(self.store.path)
 
     def search(self, audio: StrPath, start: float = 0.0, end: float | None = None, limit: int = 20) -> "list[Hit]":
         """Where else a clip, or a span of any recording, is said; the surest first."""
-        from zrstream.index.example import example
-        from zrstream.index.search import search
+        from zrstream.index.query.probe import probe
+        from zrstream.index.query.search import search
 
         if not 0 <= start < (math.inf if end is None else end) or not 1 <= limit <= 1000:
             raise UsageError("the start must be from 0 and before the end, and the limit from 1 to 1000")
-        query = example(
-            self.store, self._patches, self.model, os.fspath(audio), start, math.inf if end is None else end
-        )
-        with self.store.read() as view:
-            if waiting := queries.why_waiting(view):
+        query = probe(self.store, self._patches, self.model, os.fspath(audio), start, math.inf if end is None else end)
+        with self.store.read() as txn:
+            if waiting := queries.why_waiting(txn):
                 raise UsageError(f"nothing can be searched yet: {waiting}")
-            return search(view, self._patches, query, limit) if view.header.generation else []
+            return search(txn, self._patches, query, limit) if txn.header.generation else []
 
     def label(self, kind: labels.Kind, number: int, text: str | None = None, hidden: bool | None = None) -> int:
         """Name a topic or term, or hide a term. Returns the id labelled: an ended id's successor takes its place."""
-        with self.store.write() as view:
-            return labels.assign(view, kind, number, text, hidden)
+        with self.store.write() as txn:
+            return labels.assign(txn, kind, number, text, hidden)
 
     def classify(self, given: Mapping[str, str]) -> "Classification":
         """Learn from the labels of some files, by name, and label the rest."""
-        from zrstream.index.classification import classify
+        from zrstream.index.query.classification import classify
 
         with _one_thread():
             return classify(self.store, given)
 
     def evaluate(self, given: Mapping[str, str]) -> "Evaluation":
         """Score the topics against the labels of some files, by name."""
-        from zrstream.index.evaluation import evaluate
+        from zrstream.index.query.evaluation import evaluate
 
-        with self.store.read() as view:
-            return evaluate(view, given)
+        with self.store.read() as txn:
+            return evaluate(txn, given)
 
     def affected(self, *names: StrPath) -> list[str]:
         """Every file that `forget` would withdraw: these, and their copies."""
-        from zrstream.index.withdrawal import names_affected
+        from zrstream.index.decisions.withdrawal import names_affected
 
-        with self.store.read() as view:
-            files = [catalogue.find_file(view, os.fspath(name)) for name in names]
-            return sorted({name for file in files for name in names_affected(view, file)})
+        with self.store.read() as txn:
+            files = [file_states.find_file(txn, os.fspath(name)) for name in names]
+            return sorted({name for file in files for name in names_affected(txn, file)})
 
     def forget(self, *names: StrPath) -> None:
         """Withdraw recordings and their copies, present and future."""
-        from zrstream.index.withdrawal import withdraw
+        from zrstream.index.decisions.withdrawal import withdraw
 
-        with self.store.write() as view:
+        with self.store.write() as txn:
             for name in names:
-                withdraw(view, catalogue.find_file(view, os.fspath(name)))
+                withdraw(txn, file_states.find_file(txn, os.fspath(name)))
         # The FAISS file holds codes of the speech too. If there is a writer, that rewrites it.
-        with suppress(StoreBusyError), closing(WriterLock(self.store.path)), self.store.read() as view:
-            if view.header.generation:
-                self._patches.sync(view)
+        with suppress(StoreBusyError), closing(WriterLock(self.store.path)), self.store.read() as txn:
+            if txn.header.generation:
+                self._patches.sync(txn)
                 self._patches.save()
 
     def unforget(self, *names: StrPath) -> None:
-        from zrstream.index.withdrawal import lift
+        from zrstream.index.decisions.withdrawal import lift
 
-        with self.store.write() as view:
-            for file in [catalogue.find_file(view, os.fspath(name)) for name in names]:
+        with self.store.write() as txn:
+            for file in [file_states.find_file(txn, os.fspath(name)) for name in names]:
                 if file.state != "forgotten":
-                    raise UsageError(f"{shown(file.name)} is not forgotten")
-                lift(view, file.name)
+                    raise UsageError(f"{printable(file.name)} is not forgotten")
+                lift(txn, file.name)
 
     def retry(self, *names: StrPath) -> int:
         """Queue failed files again: those named, or all. Returns how many."""
-        with self.store.write() as view:
-            named = [catalogue.find_file(view, os.fspath(name)) for name in names]
-            failed = [file for file in named or view.files.values() if file.state == "failed"]
+        with self.store.write() as txn:
+            named = [file_states.find_file(txn, os.fspath(name)) for name in names]
+            failed = [file for file in named or txn.files.values() if file.state == "failed"]
             for file in failed:
-                catalogue.queue(view, file)
+                file_states.queue(txn, file)
             return len(failed)
 
     def check(self) -> list[str]:
         """What is wrong with the store; empty if it is sound."""
-        from zrstream.index.check import faults
+        from zrstream.index.store.check import faults
 
-        with self.store.read() as view:
-            return list(faults(view))
+        with self.store.read() as txn:
+            return list(faults(txn))
 
     def backup(self, folder: StrPath) -> None:
         """Copy the store, as of one moment, into a new or empty folder. The copy is itself a store."""
@@ -233,7 +233,7 @@ class Archive:
     def outside(self, path: Path) -> Path:
         """`path`, provided that writing there would not change the watched folder."""
         if self.folder.is_absolute() and path.resolve().is_relative_to(self.folder):
-            raise UsageError(f"{shown(str(path))} is inside the watched folder, which zrstream only reads")
+            raise UsageError(f"{printable(str(path))} is inside the watched folder, which zrstream only reads")
         return path
 
 

@@ -7,9 +7,7 @@ import sys
 import typer
 
 from zrstream.errors import ZrstreamError
-from zrstream.service import catalogue_commands as catalogue
-from zrstream.service import keeper_commands as keeper
-from zrstream.service import user_commands as user
+from zrstream.service.commands import admin, catalogue, user
 
 log = logging.getLogger("zrstream")
 app = typer.Typer(
@@ -22,15 +20,13 @@ app = typer.Typer(
 ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
-app.command("index", help="Take in what is new in DIR, refresh, and print the topics.")(keeper.take_in)
-app.command("watch", help="Run as a daemon: take in recordings as they come, and keep the topics fresh.")(
-    keeper.take_in
-)
+app.command("index", help="Take in what is new in DIR, refresh, and print the topics.")(admin.take_in)
+app.command("watch", help="Run as a daemon: take in recordings as they come, and keep the topics fresh.")(admin.take_in)
 for command in (user.query, user.status, user.search, user.report, user.audio, user.label, user.export):
     app.command()(command)
 for comparison in (catalogue.classify, catalogue.evaluate):
     app.command()(comparison)
-for upkeep in (keeper.forget, keeper.retry, keeper.backup, keeper.check, keeper.fetch_model):
+for upkeep in (admin.forget, admin.retry, admin.backup, admin.check, admin.fetch_model):
     app.command()(upkeep)
 
 

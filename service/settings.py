@@ -9,7 +9,7 @@ from typing import Any
 
 from zrstream.errors import UsageError
 from zrstream.index.archive import MAX_TOPICS, TOPIC_MODELS
-from zrstream.index.model import FRONTENDS, ModelSource
+from zrstream.index.ingest.model import FRONTENDS, ModelSource
 
 SYSTEM_FILE = Path("/etc/zrstream/zrstream.toml")
 

@@ -21,13 +21,12 @@ from numpy.typing import NDArray
 from scipy import ndimage, signal
 from voices import speak
 
-from zrstream.acoustic import weights_digest
+from zrstream.arrays import Floats
+from zrstream.audio.speech import WINDOW_FRAMES
+from zrstream.encoder.acoustic import weights_digest
+from zrstream.encoder.whisper import WIDTH, Encoder, read_weights
 from zrstream.frames import DIMENSIONS, unit_length
-from zrstream.speech import WINDOW_FRAMES
 from zrstream.timebase import FRAME_SAMPLES, SAMPLE_RATE
-from zrstream.whisper import WIDTH, Encoder, read_weights
-
-Floats = NDArray[np.float32]
 
 TEXTS = 300
 LANGUAGES = ["en-us", "cs", "en-us", "it", "sw", "fi", "cs", "es", "id", "it"]

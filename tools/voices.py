@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from piper import PiperConfig, PiperVoice
 from scipy import signal
 
-from zrstream.audio import Decoder
+from zrstream.audio.decoder import Decoder
 from zrstream.timebase import SAMPLE_RATE
 
 PIPER = {

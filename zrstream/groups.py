@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
+from zrstream.arrays import Ints
 
 
 def sum_by_group(groups: NDArray[Any], rows: NDArray[np.float32], count: int) -> NDArray[np.float32]:

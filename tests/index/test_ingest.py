@@ -7,7 +7,9 @@ from making import RATE, drop, example, media, mp3, speech, wav
 from scipy import signal
 
 from zrstream.errors import UsageError
-from zrstream.index import Archive, catalogue, listings
+from zrstream.index import Archive
+from zrstream.index.ingest import file_states
+from zrstream.index.query import listings
 
 
 def links(archive):
@@ -24,8 +26,8 @@ def put(archive, name, data):
 
 
 def note_gone(archive, name):
-    with archive.store.write() as view:
-        catalogue.note_scan(view, {}, [name])
+    with archive.store.write() as txn:
+        file_states.note_scan(txn, {}, [name])
 
 
 def test_the_very_first_file_is_linked_to_itself(empty):
@@ -64,7 +66,7 @@ def test_a_new_file_has_its_topic_before_the_next_refresh(archive):
 
 def test_a_renamed_file_is_not_read_again(archive, inbox, monkeypatch):
     before = len(links(archive))
-    monkeypatch.setattr("zrstream.index.reading.analyse", None)
+    monkeypatch.setattr("zrstream.index.ingest.reading.analyse", None)
     (inbox / "tape03.opus").rename(inbox / "moved.opus")
     note_gone(archive, "tape03.opus")
     assert archive.add(inbox / "moved.opus") == "indexed"
@@ -91,8 +93,8 @@ def test_a_missing_recording_stays_and_its_copy_supplies_the_audio(archive, inbo
     (inbox / "tape03.opus").unlink()
     note_gone(archive, "tape03.opus")
     assert states(archive)["tape03.opus"] == "missing" and listings.documents(archive.store) == before
-    with archive.store.read() as view:
-        assert catalogue.audio_paths(view, view.recordings[view.files["tape03.opus"].digest]) == [inbox / "copy.mp3"]
+    with archive.store.read() as txn:
+        assert file_states.audio_paths(txn, txn.recordings[txn.files["tape03.opus"].digest]) == [inbox / "copy.mp3"]
 
 
 def test_a_jingle_makes_no_topic_and_enters_no_summary(empty, subjects):
@@ -117,7 +119,7 @@ def test_names_are_found_as_they_are_shown(empty):
 def test_a_failure_in_the_middle_of_a_file_stores_none_of_it(archive, inbox, monkeypatch):
     before, data = links(archive), wav(signal.resample_poly(speech(3), 100, 108))
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("zrstream.index.ingest.fold_in_passages", lambda *_: 1 / 0)
+        patch.setattr("zrstream.index.ingest.ingester.fold_in_passages", lambda *_: 1 / 0)
         put(archive, "new.wav", data)
     assert links(archive) == before and "new.wav" not in states(archive)
     assert put(archive, "other.wav", wav(speech(5)[::-1][: 3 * RATE])) in ("indexed", "no_speech")

@@ -5,11 +5,14 @@ import pytest
 from making import EXAMPLES, RATE, drop, speech, wav
 from scipy import signal
 
-from zrstream import topics
 from zrstream.errors import UsageError
-from zrstream.index import Archive, graph, lexicon, listings
-from zrstream.metrics import agreement
+from zrstream.index import Archive
+from zrstream.index.query import listings
+from zrstream.index.refresh import lexicon
+from zrstream.index.store import link_graph
 from zrstream.span import passage_of
+from zrstream.topics import fit
+from zrstream.topics.metrics import agreement
 
 
 def main_topics(archive):
@@ -59,22 +62,26 @@ def test_ids_and_labels_last_and_a_new_subject_is_a_new_topic(empty, subjects, m
 
 
 def test_a_large_archive_leaves_old_links_alone_and_still_finds_the_subjects(empty, subjects, monkeypatch):
-    for module, name, frames in (graph, "LARGE_FRAMES", 18_000), (lexicon, "ALWAYS_AFRESH", 0), (lexicon, "HOUR", 4000):
+    for module, name, frames in (
+        (link_graph, "LARGE_FRAMES", 18_000),
+        (lexicon, "ALWAYS_AFRESH", 0),
+        (lexicon, "HOUR", 4000),
+    ):
         monkeypatch.setattr(module, name, frames)
-    monkeypatch.setattr(topics, "MAX_CELLS", 400)
+    monkeypatch.setattr(fit, "MAX_CELLS", 400)
     add(empty, list(subjects)[:3])
     empty.refresh()
     add(empty, list(subjects)[3:16])
-    with empty.store.read() as view:
-        before = graph.links_of(view, 0, 16)
+    with empty.store.read() as txn:
+        before = link_graph.links_of(txn, 0, 16)
     add(empty, list(subjects)[16:])
-    with empty.store.read() as view:
-        assert (graph.links_of(view, 0, 16) == before).all()
-        assert (passage_of(graph.links_of(view, 16, 24)["other"]) == 2).any()
+    with empty.store.read() as txn:
+        assert (link_graph.links_of(txn, 0, 16) == before).all()
+        assert (passage_of(link_graph.links_of(txn, 16, 24)["other"]) == 2).any()
     empty.refresh()
     assert nmi(empty, subjects) == pytest.approx(1)
-    with empty.store.read() as view:
-        assert len(view.arrays["words"].view("<f2")) == 400
+    with empty.store.read() as txn:
+        assert len(txn.arrays["words"].view("<f2")) == 400
     empty.forget("tape03.opus")
     empty.refresh()
     assert not [row for row in [*listings.links(empty.store), *listings.terms(empty.store)] if "tape03.opus" in row]

@@ -11,8 +11,8 @@ from running import run, states, table
 
 from zrstream.errors import StoreBusyError, StoreError
 from zrstream.index import Archive
-from zrstream.index.disk import refuse_network_disk
-from zrstream.index.patch_index import CACHE, PatchIndex
+from zrstream.index.store.disk import refuse_network_disk
+from zrstream.index.store.patch_index import CACHE, PatchIndex
 from zrstream.span import pack
 
 
@@ -104,9 +104,9 @@ def test_a_damaged_faiss_file_is_rebuilt_exactly(store, inbox, harm):
 
 
 def test_the_index_finds_most_exact_neighbours(indexed):
-    with Archive(indexed) as archive, archive.store.read() as view:
-        (index := PatchIndex(indexed)).sync(view)
-        parts = [(passage, *index.patches(rows)) for passage, rows in view.speech.items()]
+    with Archive(indexed) as archive, archive.store.read() as txn:
+        (index := PatchIndex(indexed)).sync(txn)
+        parts = [(passage, *index.patches(rows)) for passage, rows in txn.speech.items()]
     ids, vectors = np.concatenate([pack(p, c, c) for p, c, _ in parts]), np.concatenate([v for *_, v in parts])
     cosines = vectors[::20] @ vectors.T
     queries, found = index.search(np.arange(len(cosines)), vectors[::20], 19)
@@ -117,10 +117,10 @@ def test_the_index_finds_most_exact_neighbours(indexed):
 
 def test_check_notices_damage(store):
     with Archive(store) as archive:
-        with archive.store.write() as view:
-            key, links = next(view.links.items())
-            view.links[key] = np.concatenate([links, links[:1]])
-            view.speech[3] = view.speech[3][:-5]
+        with archive.store.write() as txn:
+            key, links = next(txn.links.items())
+            txn.links[key] = np.concatenate([links, links[:1]])
+            txn.speech[3] = txn.speech[3][:-5]
         assert {"passage 0 holds a link twice", "the frames of passage 3 are damaged"} <= set(archive.check())
 
 

@@ -4,9 +4,11 @@ from making import RATE, example, mp3, speech, wav
 from running import run, states
 
 from zrstream.errors import UsageError
-from zrstream.index import Archive, catalogue, listings
-from zrstream.index.publish import publish
-from zrstream.index.refresh import draft_snapshot
+from zrstream.index import Archive
+from zrstream.index.ingest import file_states
+from zrstream.index.query import listings
+from zrstream.index.refresh.draft import draft_snapshot
+from zrstream.index.refresh.publish import publish
 
 
 def everything(archive):
@@ -52,23 +54,23 @@ def test_a_forgotten_recording_and_its_copies_leave_everything_at_once(archive):
 def test_a_refresh_in_flight_does_not_bring_it_back(archive):
     draft = draft_snapshot(archive.store, None, "terms")
     archive.forget("tape03.opus")
-    with archive.store.write() as view:
-        publish(view, draft)
+    with archive.store.write() as txn:
+        publish(txn, draft)
     assert "tape03" not in everything(archive)
     assert archive.status()["topics_stale"]
 
 
 def test_a_file_forgotten_before_it_is_read_takes_its_original_with_it(archive, inbox):
     (inbox / "new.mp3").write_bytes(mp3(speech(3)))
-    with archive.store.write() as view:
-        catalogue.note_scan(view, {"new.mp3": [1, 1, 1]}, [])
+    with archive.store.write() as txn:
+        file_states.note_scan(txn, {"new.mp3": [1, 1, 1]}, [])
     archive.forget("new.mp3")
     assert archive.add(inbox / "new.mp3") == archive.file("tape03.opus")["state"] == "forgotten"
 
 
 def test_a_backup_purges_the_frames(archive, tmp_path):
-    with archive.store.read() as view:
-        frames = view.speech[2][100:104].tobytes()
+    with archive.store.read() as txn:
+        frames = txn.speech[2][100:104].tobytes()
     archive.backup(tmp_path / "before")
     archive.forget("tape03.opus")
     archive.backup(tmp_path / "after")

@@ -8,7 +8,7 @@ import pytest
 from making import EXAMPLES, RATE, drop, example, media, wav
 from running import COMMAND, ask, run, states, table
 
-from zrstream.index.model import ModelSource
+from zrstream.index.ingest.model import ModelSource
 
 COLUMNS = {
     "files": "file,state,seconds,reason",

@@ -11,9 +11,9 @@ import psutil
 from making import EXAMPLES, drop, example
 from running import ask, run, states, table, until, watching
 
-from zrstream.index.disk import WriterLock
-from zrstream.index.reading import digest_of
-from zrstream.service.intake import MAX_ATTEMPTS
+from zrstream.index.ingest.reading import digest_of
+from zrstream.index.store.disk import WriterLock
+from zrstream.service.daemon.intake import MAX_ATTEMPTS
 
 
 def counts(store):
@@ -114,7 +114,7 @@ def test_a_file_that_crashes_or_hangs_the_decoder_fails_alone(inbox, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
         "import os, sys, time\n"
         "def hook(event, arguments):\n"
-        "    if event == 'open' and 'zrstream.service.worker' in sys.orig_argv:\n"
+        "    if event == 'open' and 'zrstream.service.daemon.worker' in sys.orig_argv:\n"
         "        if str(arguments[0]).endswith('tape02.opus'): os.abort()\n"
         "        if str(arguments[0]).endswith('tape03.opus'): time.sleep(999)\n"
         "sys.addaudithook(hook)\n"

@@ -11,8 +11,9 @@ from praatio import textgrid
 from running import ask, run, table
 
 from zrstream.errors import UsageError
-from zrstream.index import Archive, listings
-from zrstream.service.label_file import import_labels
+from zrstream.index import Archive
+from zrstream.index.query import listings
+from zrstream.service.commands.label_file import import_labels
 
 LABEL = '=1+1 "蜂" <b>&amp; --> نحل'
 

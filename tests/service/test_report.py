@@ -4,8 +4,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from running import run
 
-from zrstream.index import Archive, catalogue
-from zrstream.service import report
+from zrstream.index import Archive
+from zrstream.index.ingest import file_states
+from zrstream.service.web import report
 
 HOSTILE = "<img src=x onerror=alert(1)><!--<script>{{js}}\"'&.opus"
 LABEL = "</script><script>document.title='taken'</script>"
@@ -35,8 +36,8 @@ def test_audio_plays_by_keyboard_on_a_phone_and_hostile_text_stays_text(page, st
     with Archive(store, inbox) as archive:
         topic = archive.topics()[0]
         (inbox / topic.clips[0].file).rename(inbox / HOSTILE)
-        with archive.store.write() as view:
-            catalogue.note_scan(view, {}, [topic.clips[0].file])
+        with archive.store.write() as txn:
+            file_states.note_scan(txn, {}, [topic.clips[0].file])
         archive.add(inbox / HOSTILE)
         archive.label("topic", topic.id, LABEL)
         archive.label("term", topic.clips[0].term, LABEL)
@@ -69,7 +70,7 @@ def test_audio_plays_by_keyboard_on_a_phone_and_hostile_text_stays_text(page, st
 
 def test_ten_thousand_recordings_are_shown_a_page_at_a_time(page, archive, tmp_path, monkeypatch):
     many = [[f"Bándé {n:05}.wav", 600, [[0, 300, 1], [300, 600, 2]]] for n in range(10_000)]
-    monkeypatch.setattr(report, "_summary", lambda view: {"title": "", "date": "", "empty": "", "recordings": many})
+    monkeypatch.setattr(report, "_summary", lambda txn: {"title": "", "date": "", "empty": "", "recordings": many})
     page.goto(report.write_report(archive, tmp_path / "out").as_uri())
     expect(page.locator("#count")).to_have_text("10,000 recordings")
     expect(page.locator(".recording")).to_have_count(50)

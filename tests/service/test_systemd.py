@@ -10,7 +10,7 @@ import pytest
 from making import drop
 from running import COMMAND, until
 
-from zrstream.index.model import ModelSource
+from zrstream.index.ingest.model import ModelSource
 
 UNIT = Path(__file__).parents[2] / "systemd" / "zrstream.service"
 SERVICE, MEMBER, STRANGER = 61001, 61002, 61003

@@ -9,9 +9,9 @@ from pathlib import Path
 import av
 import numpy as np
 
-from zrstream.audio import Decoder
+from zrstream.audio.decoder import Decoder
 from zrstream.frames import DIMENSIONS, quantise
-from zrstream.posteriorgram import Centroids, posteriorgram
+from zrstream.matching.posteriorgram import Centroids, posteriorgram
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 RATE = 16_000

@@ -1,0 +1,1 @@
+"""What people decide, anchored to recordings and times."""

@@ -1,0 +1,146 @@
+"""Matching passages against the archive, and relearning units and the quantiser as the archive grows."""
+
+import hashlib
+from collections.abc import Callable
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zrstream.audio.fingerprint import agreements
+from zrstream.encoder.passage import Passage, voice_gap
+from zrstream.graph.interval import collapse
+from zrstream.graph.link import halves, strength
+from zrstream.index.ingest import file_states
+from zrstream.index.ingest.frontend import frontend, units_of
+from zrstream.index.store import link_graph
+from zrstream.index.store.database import Store, Transaction
+from zrstream.index.store.patch_index import FLAT_FRAMES, GROWTH, PatchIndex, basis_of, train_quantiser
+from zrstream.matching.match import Matches, thin, verify
+from zrstream.matching.patch import PATCH_FRAMES, learn_basis
+from zrstream.matching.posteriorgram import Posteriorgram, posteriorgram
+from zrstream.matching.replay import find_replays, is_replayed
+from zrstream.span import Spans, length_of, pack, passage_of
+from zrstream.timebase import FRAME_RATE
+
+NEIGHBOURS = 19  # of which about three are the patch itself and those beside it
+# In a large archive, half of the patches find more matches than are kept, but a rare word's have more rivals.
+LARGE_STRIDE, LARGE_NEIGHBOURS = 2, 26
+LEARNING_PASSAGES = 60
+PROBE_FRAMES = 30 * FRAME_RATE
+PROBE_STEP, PROBE_NEIGHBOURS = 6, 4  # a copy is so like its source that a sparse search finds it
+COPY_SIMILARITY, COPY_SHARE, MAX_SOURCES = 0.75, 0.25, 4  # loose, since fingerprints have the last word
+ASIDE = 1 << 38  # the passage id of speech that is not in the store
+
+
+class Matcher:
+    def __init__(self, folder: Path, progress: Callable[[], object] = lambda: None) -> None:
+        self.index = PatchIndex(folder, progress)
+        self._progress = progress
+
+    def prepare(self, store: Store, coming: list[Passage]) -> None:
+        """Relearn or retrain if the `coming` speech makes it due. That depends on amounts of speech alone."""
+        with store.read() as txn:
+            header, frames = txn.header, txn.header.speech_frames + sum(map(len, coming))
+            stage = frontend(txn).stage(frames)
+        if not (stage or header.units_stage):
+            return
+        if stage > header.units_stage:
+            with store.write() as txn:
+                self._relearn(txn, coming, frames)
+                txn.header.units_stage = stage
+                if not header.units_stage:  # the files that waited for units
+                    for recording in list(txn.recordings.values()):
+                        file_states.save_recording(txn, recording)
+        elif frames >= max(FLAT_FRAMES, GROWTH * header.quantiser_frames):
+            with store.read() as txn:
+                quantiser = self._train(txn, coming, frames)
+            with store.write() as txn:
+                _set_quantiser(txn, quantiser, frames)
+        with store.read() as txn:
+            self.index.sync(txn)
+
+    def _train(self, txn: Transaction, coming: list[Passage], frames: int) -> NDArray[np.uint8]:
+        units, basis = units_of(txn), basis_of(txn)
+        passages = chain(txn.speech.values(), (posteriorgram(p.frames, p.times, units) for p in coming))
+        return train_quantiser(passages, frames, basis, self._progress)
+
+    def _relearn(self, txn: Transaction, coming: list[Passage], frames: int) -> None:
+        stored = dict(txn.speech.items())
+        sample = [(rows["frame"], rows["time"]) for rows in stored.values()]
+        sample += [(passage.frames, passage.times) for passage in coming[:: len(coming) // LEARNING_PASSAGES + 1]]
+        units = frontend(txn).units.learn(*map(np.concatenate, zip(*sample, strict=True)))
+        stored = {passage: posteriorgram(rows["frame"], rows["time"], units) for passage, rows in stored.items()}
+        basis = learn_basis(chain(stored.values(), (posteriorgram(*part, units) for part in sample[len(stored) :])))
+        txn.arrays["units"], txn.arrays["basis"] = units.packed(), basis.view("u1")
+        _set_quantiser(txn, self._train(txn, coming, frames), frames)
+        txn.links.clear()
+        txn.replays.clear()
+        self.index.restart(txn)
+        for passage, rows in stored.items():
+            txn.speech[passage] = rows
+            self.link(txn, passage, rows)
+
+    def link(self, txn: Transaction, passage: int, rows: Posteriorgram) -> None:
+        """Match a stored passage against itself and all before it, and add its links and replays."""
+        large = txn.header.speech_frames > link_graph.LARGE_FRAMES
+        candidates = earlier_candidates(self.index, passage, rows, large)
+        matches = verify(passage, rows, *candidates, txn.speech.peek)
+
+        def agreement(source: int, times: NDArray[np.int32], offset: int) -> float:
+            own, other = (txn.fingerprints.peek(txn.passages[number].digest) for number in (passage, source))
+            assert own is not None and other is not None
+            return float(agreements(own, other, times, offset).mean())
+
+        if len(replays := find_replays(rows, matches, txn.speech.peek, agreement)):
+            txn.replays[passage] = replays
+        _add_links(txn, passage, matches[~is_replayed(matches, replays)], large)
+        self._progress()
+
+    def sources(self, txn: Transaction, passage: Passage) -> list[int]:
+        """The stored passages that the middle of an unstored one comes closest to replaying. Openings are shared."""
+        self.index.sync(txn)
+        part = slice(max(0, len(passage) // 2 - PROBE_FRAMES // 2), len(passage) // 2 + PROBE_FRAMES // 2)
+        rows = posteriorgram(passage.frames[part], passage.times[part], units_of(txn))
+        centres, candidates = self.index.search(*self.index.patches(rows, step=PROBE_STEP), PROBE_NEIGHBOURS)
+        matches = verify(ASIDE, rows, centres, candidates, txn.speech.peek)
+        matches = matches[matches["similarity"] > COPY_SIMILARITY]
+        others, which = np.unique(passage_of(matches["b"]), return_inverse=True)
+        covered = np.bincount(which, length_of(matches["a"]))
+        best = np.argsort(-covered, kind="stable")[:MAX_SOURCES]
+        return [int(others[n]) for n in best if covered[n] >= COPY_SHARE * len(rows)]
+
+
+def earlier_candidates(
+    index: PatchIndex, passage: int, rows: Posteriorgram, large: bool = False
+) -> tuple[NDArray[np.int64], Spans]:
+    """Add a passage to the index, and return its patches' neighbours in the speech that came before each."""
+    centres, vectors = index.add(passage, rows)
+    stride, neighbours = (LARGE_STRIDE, LARGE_NEIGHBOURS) if large else (1, NEIGHBOURS)
+    centres, candidates = index.search(centres[::stride], vectors[::stride], neighbours)
+    latest = (centres - PATCH_FRAMES).clip(0)
+    earlier = candidates < pack(passage, latest, latest)
+    return centres[earlier], candidates[earlier]
+
+
+def _set_quantiser(txn: Transaction, quantiser: NDArray[np.uint8], frames: int) -> None:
+    txn.arrays["quantiser"] = quantiser
+    txn.header.quantiser_frames = frames
+    txn.header.generation = hashlib.sha256(txn.arrays["basis"].tobytes() + quantiser.tobytes()).hexdigest()[:16]
+
+
+def _add_links(txn: Transaction, passage: int, matches: Matches, one_sided: bool) -> None:
+    if not len(matches):
+        return
+    others, which = np.unique(passage_of(matches["b"]), return_inverse=True)
+    gaps = voice_gap(txn.voices[passage], np.array([txn.voices.peek(other) for other in others.tolist()]))[which]
+    matches["score"] += frontend(txn).voice_allowance * gaps
+    best = thin(matches, strength(matches["score"], gaps))
+    regions = np.column_stack([matches["a"][best], matches["b"][best]])
+    stored = link_graph.near(txn, regions[:, 0] if one_sided else regions.ravel())
+    intervals = collapse(regions.ravel(), stored["interval"]).reshape(-1, 2)
+    links = halves(regions, intervals, matches["score"][best], gaps[best])
+    if one_sided:
+        links = links[passage_of(links["interval"]) == passage]
+    link_graph.add(txn, stored, links[links["interval"] != links["other"]])

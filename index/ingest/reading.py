@@ -1,0 +1,83 @@
+"""Reading one file of the folder: its digest, and its analysis unless the store knows the content."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from zrstream.encoder.passage import Analysis
+from zrstream.errors import AudioError
+from zrstream.index.ingest.file_states import signature_of
+from zrstream.index.ingest.model import ModelSource
+from zrstream.index.store.database import Store
+from zrstream.index.store.records import Signature
+
+if TYPE_CHECKING:
+    from zrstream.encoder.analysis import Analyser
+
+Progress = Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """With no analysis and no error, the store already knew the content."""
+
+    name: str
+    signature: Signature
+    digest: str = ""  # empty if the bytes could not be read
+    analysis: Analysis | None = None
+    error: str = ""
+
+
+def read(
+    store: Store,
+    folder: Path,
+    name: str,
+    analyser: Callable[[Path], Analysis],
+    settled: Signature | None = None,
+    progress: Progress = lambda: None,
+) -> Reading | None:
+    """None if the file has gone, is no longer as it was when it `settled`, or changed while it was read."""
+    path = folder / name
+    with suppress(OSError):
+        signature, digest, analysis, problem = signature_of(path.stat()), "", None, ""
+        if settled not in (None, signature):
+            return None
+        try:
+            digest = digest_of(path, progress)
+            with store.read() as txn:
+                known = digest in txn.recordings
+            analysis = None if known else analyser(path)
+        except AudioError as error:
+            problem = str(error)
+        except OSError as error:
+            problem = f"cannot be read: {error.strerror}"
+        if signature_of(path.stat()) == signature:
+            return Reading(name, signature, digest, analysis, problem)
+    return None
+
+
+def digest_of(path: Path, progress: Progress = lambda: None) -> str:
+    if not path.is_file():
+        raise AudioError("not a regular file")
+    digest = hashlib.sha256()
+    with open(path, "rb") as file:
+        while chunk := file.read(1 << 22):
+            digest.update(chunk)
+            progress()
+    return digest.hexdigest()
+
+
+def analyse(model: ModelSource, path: Path, progress: Progress = lambda: None) -> Analysis:
+    """The per-file stage, wherever it runs: in this process, in a local worker or on a cluster."""
+    analyser = loaded(model)
+    with open(path, "rb") as file:
+        return analyser(file, progress)
+
+
+@cache
+def loaded(model: ModelSource) -> "Analyser":
+    return model.load()

@@ -1,0 +1,1 @@
+"""From links to a published snapshot of terms and topics."""

@@ -1,0 +1,62 @@
+"""Topics for passages that the last refresh did not see."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zrstream.arrays import Ints
+from zrstream.graph.interval import terms_among
+from zrstream.graph.link import MIN_STRENGTH, strength_of
+from zrstream.groups import slices
+from zrstream.index.store import link_graph
+from zrstream.index.store.database import MIXTURE, Transaction
+from zrstream.span import Spans, passage_of
+from zrstream.topics.bag import count, weigh
+from zrstream.topics.plsa import fold_in
+
+VOCABULARY = np.dtype([("term", "<i4"), ("weight", "<f4")])
+MIN_WEIGHT = 0.01
+
+
+def fold_in_passages(txn: Transaction, passages: list[int]) -> None:
+    """Each interval stands for the term at the far end of its strongest link; EM then fits only the mixture."""
+    if (snapshot := txn.snapshot) is None or not snapshot.topics:
+        return
+    ids = txn.arrays["topic_ids"].view("<i8")
+    for passage in passages:
+        links = link_graph.links_of(txn, passage, passage + 1)
+        links = links[strength_of(links) > MIN_STRENGTH]
+        links = links[np.lexsort((-strength_of(links), links["interval"]))]
+        terms = terms_at(txn, links["other"])
+        terms = terms[terms >= 0][np.unique(links["interval"][terms >= 0], return_index=True)[1]]
+        if (mixture := _mixture(txn, terms, len(ids))) is not None:
+            txn.mixtures[passage] = packed(ids, mixture)
+
+
+def _mixture(txn: Transaction, terms: Ints, topics: int) -> NDArray[np.float64] | None:
+    known, table = txn.arrays.peek("vocabulary"), txn.arrays.peek("words")
+    assert known is not None and table is not None
+    vocabulary, words = known.view(VOCABULARY), table.view("<f2").reshape(-1, topics)
+    rows = np.searchsorted(vocabulary["term"], terms.astype(np.int32)).clip(max=len(vocabulary) - 1)
+    rows, columns = np.unique(rows[vocabulary["term"][rows] == terms], return_inverse=True)
+    if not len(rows):
+        return None
+    bag = weigh(count(np.zeros_like(columns), columns, (1, len(rows))), vocabulary["weight"][rows])
+    return fold_in(bag, words[rows].astype(np.float64))[0]
+
+
+def terms_at(txn: Transaction, spans: Spans) -> Ints:
+    """The published term at each span, or -1."""
+    terms = np.full(len(spans), -1)
+    order = np.argsort(spans, kind="stable")
+    for passage, part in slices(passage_of(spans[order])):
+        if (occurrences := txn.occurrences.peek(passage)) is not None:
+            terms[order[part]] = terms_among(spans[order[part]], occurrences)
+    return terms
+
+
+def packed(ids: Ints, mixture: NDArray[np.float64]) -> NDArray[np.void]:
+    """A mixture as the store keeps it: heaviest first, without the negligible topics."""
+    order = np.argsort(-mixture, kind="stable")[: max(1, int((mixture >= MIN_WEIGHT).sum()))]
+    rows = np.empty(len(order), MIXTURE)
+    rows["topic"], rows["weight"] = ids[order], mixture[order] / mixture[order].sum()
+    return rows

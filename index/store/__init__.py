@@ -1,0 +1,1 @@
+"""What is on disk, and the transactions that read and change it."""

@@ -1,0 +1,64 @@
+"""The link graph in the store. A record holds the links of the intervals that start in five seconds of a passage."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zrstream.graph.link import LINK, Links, strongest
+from zrstream.groups import distinct, is_in, slices
+from zrstream.index.store.database import Transaction
+from zrstream.span import Spans, passage_of
+from zrstream.timebase import FRAME_RATE
+
+# Past this much speech the graph is never clustered whole, so only the later end of a new link holds it. Otherwise
+# each new passage would rewrite thousands of old records.
+LARGE_FRAMES = 24 * 3600 * FRAME_RATE
+KEY_SHIFT = 16  # a span less its length and the low byte of its start
+KEYS_PER_PASSAGE = 256
+RAW = np.dtype(f"V{LINK.itemsize}")  # numpy moves these much faster than records with fields
+REACH = 32 << 8  # as a difference of spans: a region's interval starts no further from it than this
+
+
+def near(txn: Transaction, regions: Spans) -> Links:
+    """The stored links of every interval that one of `regions` might join, and of its neighbours."""
+    keys = distinct(np.concatenate([(regions - REACH).clip(0), regions + REACH]) >> KEY_SHIFT)
+    return _joined(links for key in keys.tolist() if (links := txn.links.peek(key)) is not None)
+
+
+def add(txn: Transaction, stored: Links, new: Links) -> None:
+    """Add halves to the `stored` ones near them. A full interval drops its weakest link for a better one."""
+    intervals, names = np.ascontiguousarray(stored["interval"]), distinct(new["interval"])
+    touched = is_in(intervals, names)
+    best = strongest(_joined([stored.view(RAW)[touched], new]))
+    rest = ~touched & is_in(intervals >> KEY_SHIFT, distinct(names >> KEY_SHIFT))
+    merged = np.insert(stored.view(RAW)[rest], np.searchsorted(intervals[rest], best["interval"]), best.view(RAW))
+    for key, part in slices(merged.view(LINK)["interval"] >> KEY_SHIFT):
+        txn.links[key] = merged[part].view(LINK)
+
+
+def links_of(txn: Transaction, first: int, stop: int, alive: NDArray[np.int64] | None = None) -> Links:
+    """The halves held by passages `first` to `stop`, without those whose far end is not in the sorted `alive`."""
+    links = _joined(txn.links.values(first * KEYS_PER_PASSAGE, stop * KEYS_PER_PASSAGE))
+    return links if alive is None else links[is_in(passage_of(links["other"]), alive)]
+
+
+def remove(txn: Transaction, passages: list[int]) -> None:
+    """Take out consecutive passages' links, at both ends.
+
+    A half that only the far end still held stays until it is displaced; readers skip it, as ids are never reused.
+    """
+    links = links_of(txn, passages[0], passages[-1] + 1)
+    for key in distinct(np.concatenate([links["interval"], links["other"]]) >> KEY_SHIFT).tolist():
+        held = txn.links.get(key)
+        if held is None:
+            continue
+        kept = held[~np.isin(passage_of(held["interval"]), passages) & ~np.isin(passage_of(held["other"]), passages)]
+        if not len(kept):
+            txn.links.discard(key)
+        elif len(kept) < len(held):
+            txn.links[key] = kept
+
+
+def _joined(parts: Iterable[Links]) -> Links:
+    return np.frombuffer(b"".join(parts), LINK)  # type: ignore[arg-type]

@@ -1,0 +1,53 @@
+"""Commands that read the user's own catalogue: a table of files and their labels."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from zrstream.service.commands.options import Config, Json, StoreDir, open_store
+
+log = logging.getLogger(__name__)
+
+Table = Annotated[Path, Argument(metavar="LABELS.csv", help="A table with the columns `file` and `label`.")]
+
+
+def classify(table: Table, store: StoreDir = None, config: Config = None) -> None:
+    """Learn from a few labelled recordings, and print a label for each of the rest as CSV."""
+    from zrstream.service.commands.label_file import read_catalogue
+    from zrstream.service.export.spreadsheet import write_csv
+
+    labels = read_catalogue(table)
+    with open_store(store, config) as archive:
+        result = archive.classify(labels)
+    _report(result.labels, result.skipped)
+    if result.accuracy is None:
+        log.info("no cross-validated accuracy: that needs two recordings with the same label")
+    else:
+        log.info("cross-validated accuracy: %.1f%% of %d labelled recordings", 100 * result.accuracy, result.tested)
+    write_csv(sys.stdout, ("file", "label", "confidence"), ((g.file, g.label, g.confidence) for g in result.guesses))
+
+
+def evaluate(table: Table, as_json: Json = False, store: StoreDir = None, config: Config = None) -> None:
+    """Score the current topics against your own labels, and say which label each topic stands for."""
+    from zrstream.service.commands import display
+    from zrstream.service.commands.label_file import read_catalogue
+
+    labels = read_catalogue(table)
+    with open_store(store, config) as archive:
+        result = archive.evaluate(labels)
+    _report(result.labels, result.skipped)
+    (display.print_json if as_json else display.show_evaluation)(result)
+
+
+def _report(labels: dict[str, int], skipped: dict[str, str]) -> None:
+    """The rarest labels come last, where a slip in typing one shows."""
+    from zrstream.index.store.records import printable
+
+    for name, reason in skipped.items():
+        log.warning("skipped %s: %s", printable(name), reason)
+    log.info(
+        "%d labels: %s", len(labels), ", ".join(f"{printable(label)} ({count})" for label, count in labels.items())
+    )

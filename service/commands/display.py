@@ -1,0 +1,142 @@
+"""Results as a person wants to read them. Users' text is never taken for markup."""
+
+import json
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from zrstream.index import Archive
+from zrstream.index.decisions import labels
+from zrstream.index.query import listings, queries
+from zrstream.index.query.queries import Clip, Term, Topic
+from zrstream.index.store.records import printable
+
+if TYPE_CHECKING:
+    from zrstream.index.query.evaluation import Evaluation
+
+SHOWN_FILES, SHOWN_CLIPS, SHOWN_FAILURES = 4, 4, 10
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, default=vars, ensure_ascii=False, indent=1))
+
+
+def print_table(header: list[str], rows: Iterable[Iterable[object]], lines: bool = False) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, leading=lines)
+    for name in header:
+        table.add_column(name, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def clock(seconds: float, decimals: int = 1) -> str:
+    minutes, rest = divmod(round(seconds, decimals), 60)
+    ending = f"{rest:0{2 + bool(decimals) + decimals}.{decimals}f}"
+    return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{ending}" if minutes >= 60 else f"{minutes:.0f}:{ending}"
+
+
+def _named(number: int, label: str) -> str:
+    return f"{number} {label}".strip()
+
+
+def _where(clip: Clip) -> str:
+    return f"{clip.file} {clock(clip.start)}–{clock(clip.end)} {clip.label}".strip()
+
+
+def show_topics(archive: Archive) -> None:
+    with archive.store.read() as txn:
+        topics, why = queries.topics(txn), queries.why_no_topics(txn)
+    if not topics:
+        print(why)
+        return
+    rows = []
+    for topic in topics:
+        files = topic.files[:SHOWN_FILES]
+        if topic.recordings > len(files):
+            files[-1] = f"and {topic.recordings - len(files) + 1} more"
+        share = f"{topic.share:.0%}" + (f"\n{topic.rests_on}" if topic.rests_on else "")
+        clips = "\n".join(map(_where, topic.clips[:SHOWN_CLIPS]))
+        rows.append((_named(topic.id, topic.label), share, "\n".join(files), clips))
+    print_table(["Topic", "Share", "Main recordings", "Clips to hear"], rows, lines=True)
+
+
+def show_topic(topic: Topic, asked: int) -> None:
+    if topic.id != asked:
+        print(f"Topic {asked} is now part of topic {topic.id}.")
+    basis = f"; it rests on {topic.rests_on}" if topic.rests_on else ""
+    print(
+        f"Topic {_named(topic.id, topic.label)}: {topic.share:.0%} of the speech, "
+        f"in {topic.recordings} recording(s){basis}"
+    )
+    print("Main recordings:", ", ".join(topic.files), end="\n\n")
+    rows = [(_named(clip.term, clip.label), clip.file, clock(clip.start), clock(clip.end)) for clip in topic.clips]
+    print_table(["Term", "File", "Start", "End"], rows)
+
+
+def show_term(term: Term) -> None:
+    hidden = ", hidden from topics and summaries" if term.hidden else ""
+    print(f"Term {_named(term.id, term.label)}: said {len(term.clips)} time(s){hidden}. The most typical first.\n")
+    print_table(["File", "Start", "End"], [(clip.file, clock(clip.start), clock(clip.end)) for clip in term.clips])
+
+
+def show_file(archive: Archive, details: dict[str, Any]) -> None:
+    print(f"{details['file']}: {details['state']}" + (f" ({details['reason']})" if details["reason"] else ""))
+    with archive.store.read() as txn:
+        rows = [
+            (
+                clock(s["start"]),
+                clock(s["end"]),
+                _named(s["topic"], labels.of(txn, "topic", s["topic"]).text),
+                f"{s['weight']:.0%}",
+            )
+            for s in details["timeline"]
+        ]
+    if rows:
+        print()
+        print_table(["Start", "End", "Topic", "Weight"], rows)
+
+
+def show_evaluation(result: "Evaluation") -> None:
+    figures = {"NMI": result.nmi, "Purity": result.purity, "Entropy": result.entropy, "B-cubed": result.b_cubed}
+    print(f"Labelled {result.recordings} recordings")
+    for name, value in figures.items():
+        print(f"{name:8} {value:.3f}" + " bits" * (name == "Entropy"))
+    print()
+    rows = [
+        (t.topic or "none", printable(t.label), t.recordings, f"{t.share:.0%}" if t.label else "")
+        for t in result.topics
+    ]
+    print_table(["Topic", "Commonest label", "Labelled recordings", "With that label"], rows)
+
+
+def show_status(archive: Archive) -> None:
+    status = archive.status()
+    writer = f"paused: {status['paused']}" if status["paused"] else "running" if status["running"] else "not running"
+    eta = f", about {clock(status['eta_s'], 0)} to go" if status["backlog"] and status["eta_s"] is not None else ""
+    age = "" if status["refreshed"] is None else f", refreshed {clock(status['topics_age_s'], 0)} ago"
+    lines = {
+        "Store": status["store"],
+        "Folder": status["folder"],
+        "Daemon": writer,
+        "Files": ", ".join(f"{count} {state}" for state, count in status["files"].items() if count) or "none",
+        "Audio": f"{status['hours']:.2f} h, with {status['speech_hours']:.2f} h of speech",
+        "Backlog": f"{status['backlog']} file(s), {status['backlog_bytes'] / 1e6:.0f} MB{eta}",
+        "Speed": f"{status['times_real_time']:.0f}× real time",
+        "Topics": f"{status['topics']}{age}" + ("; a refresh is due" if status["topics_stale"] else ""),
+        "Disk": f"{status['disk_bytes'] / 1e6:.0f} MB used, {status['disk_free_bytes'] / 1e9:.1f} GB free",
+    }
+    for name, text in lines.items():
+        print(f"{name:8} {text}")
+    if status["waiting"]:
+        print(f"Units    none yet: {status['waiting']}")
+    if status["files"]["failed"] > 0:
+        for name, reason in listings.failures(archive.store, SHOWN_FAILURES):
+            print(f"Failed   {name}: {reason}")
+    if status["files"]["failed"] > SHOWN_FAILURES:
+        print("         `zrstream export files` lists the rest")

@@ -1,0 +1,50 @@
+"""Reading labels from CSV: of topics and terms, as `zrstream export labels` writes them, or of files."""
+
+from pathlib import Path
+
+from zrstream.errors import UsageError
+from zrstream.index.decisions import labels
+from zrstream.index.query.catalogue import label_key
+from zrstream.index.store.database import Store
+from zrstream.index.store.records import printable
+from zrstream.service.export.spreadsheet import read_csv
+
+KINDS: dict[str, labels.Kind] = {"topic": "topic", "term": "term"}
+HIDDEN = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
+
+
+def read_catalogue(path: Path) -> dict[str, str]:
+    """Each file's label. A row with no label is passed over."""
+    seen: dict[str, tuple[int, str]] = {}
+    for line, row in read_csv(path, ("file", "label")):
+        if not row["label"]:
+            continue
+        if not row["file"]:
+            raise UsageError(f"{path}, line {line}: the label {row['label']!r} has no file")
+        first, label = seen.setdefault(row["file"], (line, row["label"]))
+        if label_key(label) != label_key(row["label"]):
+            raise UsageError(f"{path}, line {line}: {printable(row['file'])} is labelled otherwise on line {first}")
+    return {name: label for name, (_, label) in seen.items()}
+
+
+def import_labels(store: Store, path: Path) -> int:
+    """All rows or none. An empty cell changes nothing. Returns the number of rows that set something."""
+    rows, seen = read_csv(path, ("kind", "id", "label")), dict[tuple[str, int], tuple[int, str, str]]()
+    with store.write() as txn:
+        for line, row in rows:
+            text, hidden = row["label"], row.get("hidden", "").lower()
+            try:
+                if (kind := KINDS.get(row["kind"].lower())) is None:
+                    raise UsageError(f"the kind must be topic or term, not {row['kind']!r}")
+                if not (digits := row["id"].removesuffix(".0")).isdecimal() or len(digits) > 12:
+                    raise UsageError(f"the id must be a whole number, not {row['id']!r}")
+                if hidden and hidden not in HIDDEN:
+                    raise UsageError(f"hidden must be yes or no, not {row['hidden']!r}")
+                if text or hidden:
+                    first, *said = seen.setdefault((kind, int(digits)), (line, text, hidden))
+                    if said != [text, hidden]:
+                        raise UsageError(f"{kind} {digits} is labelled otherwise on line {first}")
+                    labels.assign(txn, kind, int(digits), text or None, HIDDEN.get(hidden))
+            except UsageError as error:
+                raise UsageError(f"{path}, line {line}: {error}; nothing was imported") from error
+    return len(seen)

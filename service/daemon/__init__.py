@@ -1,0 +1,1 @@
+"""`zrstream watch` and `zrstream index`: the loop, its workers and what it tells systemd."""

@@ -1,0 +1,94 @@
+"""A worker process. It runs one function at a time and never writes to the store, so its death loses nothing."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar
+
+from zrstream.errors import ZrstreamError
+
+T = TypeVar("T")
+
+
+class WorkerLostError(Exception):
+    """The worker crashed, hung or met a bug; the text says which."""
+
+
+class Worker:
+    """Started when first needed, and again after it is lost."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._guard, self._closed = threading.Lock(), False
+
+    def call(self, function: Callable[..., T], *arguments: Any, hang_s: float) -> T:
+        """`function(*arguments, progress)`, which must call `progress` at least every `hang_s`."""
+        connection = self._connect()
+        try:
+            connection.send((function, arguments))
+            while connection.poll(hang_s):
+                if (reply := connection.recv()) is not None:
+                    break
+            else:
+                self.stop()
+                raise WorkerLostError(f"made no progress for {hang_s:g} s")
+        except (EOFError, OSError) as error:
+            raise WorkerLostError(f"crashed (exit status {self.stop()})") from error
+        failure, result = reply
+        if failure is not None:
+            raise failure
+        return result
+
+    def _connect(self) -> Connection:
+        with self._guard:
+            if self._closed:
+                raise WorkerLostError("was stopped")
+            if self._process is None:
+                near, far = socket.socketpair()
+                with far:
+                    command = [sys.executable, "-P", "-m", __name__, str(far.fileno())]
+                    self._process = subprocess.Popen(
+                        command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, pass_fds=[far.fileno()]
+                    )
+                self._connection = Connection(near.detach())
+            return self._connection
+
+    def stop(self, for_good: bool = False) -> int | None:
+        """End the process, and return its exit status."""
+        with self._guard:
+            self._closed |= for_good
+            process, self._process = self._process, None
+        if process is None:
+            return None
+        process.kill()
+        with suppress(subprocess.TimeoutExpired):  # stuck on a dead mount
+            process.wait(5)
+        return process.returncode
+
+
+def serve(connection: Connection) -> None:
+    """Replies are None for progress, and then (failure, result)."""
+    for number in (signal.SIGINT, signal.SIGTERM):  # the parent decides when to stop
+        signal.signal(number, signal.SIG_IGN)
+    os.nice(5)  # the one ingester must not fall behind its workers
+    while True:
+        function, arguments = connection.recv()
+        try:
+            connection.send((None, function(*arguments, lambda: connection.send(None))))
+        except (ZrstreamError, OSError) as error:
+            connection.send((error if type(error).__module__ != "av.error" else OSError(*error.args[:2]), None))
+        except Exception as error:
+            connection.send((WorkerLostError(f"failed: {error!r}"), None))
+
+
+if __name__ == "__main__":
+    from zrstream.service.daemon import worker  # so that errors are pickled under this module's real name
+
+    with suppress(EOFError, OSError):
+        worker.serve(Connection(int(sys.argv[1])))

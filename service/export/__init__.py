@@ -1,0 +1,1 @@
+"""Tables, audio and files for other tools."""

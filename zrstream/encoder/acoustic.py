@@ -1,0 +1,65 @@
+"""The acoustic model: the interface, and whisper-tiny behind it with the projection that ships."""
+
+import hashlib
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from safetensors import SafetensorError
+
+from zrstream.arrays import Floats
+from zrstream.encoder.whisper import Encoder, Weights, read_weights
+from zrstream.errors import ModelError
+from zrstream.network import CPU
+
+PROJECTION = files("zrstream.encoder") / "projection.npz"
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """What a model hears in one window."""
+
+    phonetic: Floats  # frames × DIMENSIONS; what is said, around a mean of zero
+    voice: Floats  # frames × any; averaged over time, who says it. Two speakers lie about 1 apart
+
+
+class AcousticModel(Protocol):
+    def encode(self, samples: Floats) -> Encoding:
+        """Encode up to a window of 16 kHz samples, a whole number of frames long."""
+
+
+class WhisperModel:
+    """The whisper-tiny encoder, projected onto the directions in which voices agree."""
+
+    def __init__(self, weights_file: Path, provider: str = CPU) -> None:
+        with PROJECTION.open("rb") as file:
+            fitted = dict(np.load(file))
+        weights = checked_weights(weights_file)
+        self._encoder = Encoder(weights, dict(zip(fitted["loud_layers"], fitted["loud"], strict=True)), provider)
+        self._matrix, self._position_means = fitted["matrix"], fitted["position_means"]
+        self._voice_scale = fitted["voice_scale"]
+
+    def encode(self, samples: Floats) -> Encoding:
+        last, early = self._encoder(samples)
+        return Encoding(last @ self._matrix - self._position_means[: len(last)], early * self._voice_scale)
+
+
+def checked_weights(path: Path) -> Weights:
+    """The encoder's weights, provided that they are those that the projection was fitted to."""
+    try:
+        weights = read_weights(path)
+    except (OSError, SafetensorError) as error:
+        raise ModelError(f"cannot read the model {path}: {error}") from error
+    with PROJECTION.open("rb") as file:
+        if weights_digest(weights) != str(np.load(file)["weights_digest"]):
+            raise ModelError(f"{path} does not hold the weights of openai/whisper-tiny")
+    return weights
+
+
+def weights_digest(weights: Weights) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(weights):
+        digest.update(weights[name].data)
+    return digest.hexdigest()

@@ -1,0 +1,36 @@
+"""Log-mel spectra at 100 a second, as Whisper was trained on."""
+
+from functools import cache
+
+import numpy as np
+import scipy.fft
+import scipy.sparse
+from numpy.lib.stride_tricks import sliding_window_view
+
+from zrstream.arrays import Floats
+from zrstream.timebase import SAMPLE_RATE
+
+BANDS = 80
+WINDOW_SAMPLES = 400
+HOP_SAMPLES = 160
+_HANN = np.hanning(WINDOW_SAMPLES + 1)[:-1].astype(np.float32)
+# Slaney's scale: linear to 1 kHz, logarithmic above.
+_STEP = np.log(6.4) / 27
+_MELS = np.linspace(0, 15 + np.log(SAMPLE_RATE / 2000) / _STEP, BANDS + 2)
+EDGES_HZ = np.where(_MELS < 15, _MELS * 200 / 3, 1000 * np.exp(_STEP * (_MELS - 15)))
+
+
+@cache
+def _filters() -> scipy.sparse.csr_array:
+    """Triangles of equal area."""
+    edges, hertz = EDGES_HZ, np.fft.rfftfreq(WINDOW_SAMPLES, 1 / SAMPLE_RATE)
+    triangles = [np.interp(hertz, edges[i : i + 3], [0, 2 / (edges[i + 2] - edges[i]), 0]) for i in range(BANDS)]
+    return scipy.sparse.csr_array(np.array(triangles, np.float32))
+
+
+def log_mel(samples: Floats) -> Floats:
+    """Steps × bands, in log10 of power, floored 80 dB under the peak."""
+    steps = sliding_window_view(np.pad(samples, WINDOW_SAMPLES // 2, "reflect"), WINDOW_SAMPLES)[::HOP_SAMPLES][:-1]
+    power = np.abs(scipy.fft.rfft(steps * _HANN)) ** 2
+    levels: Floats = np.log10(np.maximum(_filters() @ power.T, 1e-10)).T
+    return np.ascontiguousarray(np.maximum(levels, levels.max() - 8))

@@ -1,0 +1,1 @@
+"""From matches to intervals, links and terms."""

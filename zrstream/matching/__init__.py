@@ -1,0 +1,1 @@
+"""From frames to matched regions: posteriorgrams, patches, the dotplot and DTW."""

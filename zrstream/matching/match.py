@@ -1,0 +1,175 @@
+"""Verification: candidate pairs of frames become matched regions with a score."""
+
+from collections.abc import Callable
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from zrstream.frames import DIMENSIONS, SCALE
+from zrstream.groups import slices
+from zrstream.matching import dtw
+from zrstream.matching.dotplot import DIAGONALS, MIN_PEAK, Dense, dense, find_diagonal
+from zrstream.matching.posteriorgram import Posteriorgram
+from zrstream.span import Spans, passage_of, start_of
+
+Matches = NDArray[np.void]
+
+# `a` is a span of the querying passage and `b` of any. 1 - similarity is the DTW distortion.
+MATCH = np.dtype([("a", "<i8"), ("b", "<i8"), ("similarity", "<f4"), ("score", "<f4")])
+MIN_MATCH_FRAMES = 15
+MIN_SCORE, SURE_SCORE = 0.58, 0.8
+DEPTH = 10
+TRIM = 1  # a frame hears its neighbours, so an alignment runs this far past each end of what is shared
+USUAL_FRAMES, LENGTH_WEIGHT = 20, 0.14
+ONSET_BONUS = 0.03  # where both follow a pause, both begin with a word
+USUAL_CHANGE, CHANGE_WEIGHT = 0.47, 0.3
+
+
+def verify(
+    passage: int,
+    rows: Posteriorgram,
+    centres: NDArray[np.int64],
+    candidates: Spans,
+    fetch: Callable[[int], Posteriorgram | None],
+    min_frames: int = MIN_MATCH_FRAMES,
+    min_score: float = MIN_SCORE,
+) -> Matches:
+    """Check each candidate: frame `centres[n]` of `rows` against the first frame of span `candidates[n]`.
+
+    `fetch` gives another passage's posteriorgram, or None if it is gone.
+    """
+    order = np.lexsort((centres, passage_of(candidates)))
+    pairs = np.column_stack([centres[order], start_of(candidates[order])])
+    table, space = dense(rows), dtw.scratch()
+    found, count = np.empty(len(pairs), MATCH), 0
+    for other, part in slices(passage_of(candidates[order])):
+        if (others := fetch(other)) is not None:
+            count = _verify(passage, rows, table, other, others, pairs[part], min_frames, space, found, count)
+    found = found[:count]
+    return found[found["score"] >= min_score]
+
+
+@numba.njit(cache=True, nogil=True)
+def _verify(
+    passage: int,
+    a: Posteriorgram,
+    table: Dense,
+    other: int,
+    b: Posteriorgram,
+    pairs: NDArray[np.int64],
+    min_frames: int,
+    space: NDArray[np.float32],
+    found: Matches,
+    count: int,
+) -> int:
+    """Append the matches of one pair of passages to `found`, whose new length is returned. `pairs` rise in a."""
+    first = count
+    sums = np.empty(2 * DIAGONALS + 3, np.int64)
+    for i, j in pairs:
+        if _covered(found, first, count, i, j):
+            continue
+        offset, peak = find_diagonal(a, table, i, b, j, sums)
+        if peak < MIN_PEAK or not 0 < (j := j + offset) < len(b):
+            continue
+        if a[i]["time"] - a[i - 1]["time"] != 1 or b[j]["time"] - b[j - 1]["time"] != 1:
+            continue
+        ahead, a_after, b_after = dtw.extend(a, table, i, b, j, 1, space)
+        behind, a_before, b_before = dtw.extend(a, table, i - 1, b, j - 1, -1, space)
+        a_start, a_length, b_start, b_length = i - a_before, a_before + a_after, j - b_before, b_before + b_after
+        if min(a_length, b_length) < min_frames or (passage == other and b_start + b_length > a_start):
+            continue
+        length = (a_length + b_length) / 2
+        match = found[count]
+        match["a"] = passage << 24 | a_start + TRIM << 8 | a_length - 2 * TRIM
+        match["b"] = other << 24 | b_start + TRIM << 8 | b_length - 2 * TRIM
+        match["similarity"] = dtw.BREAK_EVEN + (ahead + behind) / length
+        # Long stretches, and those whose sound keeps changing, are less often alike by chance.
+        change = (_change(a, a_start, a_length) + _change(b, b_start, b_length)) / 2
+        match["score"] = (
+            match["similarity"]
+            + LENGTH_WEIGHT * np.log(min(length, 50) / USUAL_FRAMES)
+            + CHANGE_WEIGHT * np.log(min(change / USUAL_CHANGE, 1.4) + 1e-3)
+            + ONSET_BONUS * (_follows_pause(a, a_start) and _follows_pause(b, b_start))
+        )
+        count = _keep_better(found, first, count)
+    return count
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _bounds(span: int) -> tuple[int, int]:
+    start = span >> 8 & 0xFFFF
+    return start, start + (span & 0xFF)
+
+
+@numba.njit(cache=True, nogil=True)
+def _covered(found: Matches, first: int, count: int, i: int, j: int) -> bool:
+    """Whether (i, j) lies on a match already found, so that candidates along one diagonal cost one DTW."""
+    for n in range(count - 1, first - 1, -1):
+        (a_start, a_end), (b_start, b_end) = _bounds(found[n]["a"]), _bounds(found[n]["b"])
+        if a_end + dtw.REACH < i:
+            break
+        if a_start <= i < a_end and b_start <= j < b_end and abs((i - a_start) - (j - b_start)) <= dtw.BAND:
+            return True
+    return False
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _overlap(x: int, y: int) -> bool:
+    (x_start, x_end), (y_start, y_end) = _bounds(x), _bounds(y)
+    return 2 * (min(x_end, y_end) - max(x_start, y_start)) > min(x_end - x_start, y_end - y_start)
+
+
+@numba.njit(cache=True, nogil=True)
+def _keep_better(found: Matches, first: int, count: int) -> int:
+    """Accept `found[count]`, unless an earlier match covers the same two places: then only the better stays."""
+    new = found[count]
+    for n in range(count - 1, first - 1, -1):
+        if _bounds(found[n]["a"])[1] + dtw.REACH < _bounds(new["a"])[0]:
+            break
+        if _overlap(found[n]["a"], new["a"]) and _overlap(found[n]["b"], new["b"]):
+            if new["score"] > found[n]["score"]:
+                found[n] = new
+            return count
+    return count + 1
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _follows_pause(rows: Posteriorgram, start: int) -> bool:
+    return start < 3 or bool(rows[start]["time"] - rows[start - 3]["time"] != 3)
+
+
+@numba.njit(cache=True, nogil=True)
+def _change(rows: Posteriorgram, start: int, length: int) -> float:
+    """The mean cosine distance between frames two apart."""
+    total = np.int32(0)
+    for t in range(start + 2, start + length):
+        x, y = rows[t], rows[t - 2]
+        for k in range(DIMENSIONS):
+            total = np.int32(total + np.int32(x["frame"][k]) * np.int32(y["frame"][k]))
+    return max(0.0, 1 - float(total) / SCALE**2 / (length - 2))
+
+
+def thin(matches: Matches, merit: NDArray[np.float32]) -> NDArray[np.int64]:
+    """Indices of the matches worth keeping, best first.
+
+    They are the `DEPTH` or so of highest merit over each frame of the querying passage, and the surest.
+    """
+    spans, order = np.ascontiguousarray(matches["a"]), np.argsort(-merit, kind="stable")
+    sure = np.argsort(-matches["score"], kind="stable")[: (matches["score"] > SURE_SCORE).sum()]
+    keep = np.zeros(len(matches), bool)
+    for ranked in (order, sure):
+        keep[ranked[_shallow(spans[ranked], DEPTH)]] = True
+    return order[keep[order]]
+
+
+@numba.njit(cache=True, nogil=True)
+def _shallow(spans: Spans, limit: int) -> NDArray[np.bool_]:
+    depth = np.zeros(1 << 16, np.int32)
+    keep = np.zeros(len(spans), np.bool_)
+    for n, span in enumerate(spans):
+        start, end = _bounds(span)
+        if depth[start:end].mean() < limit:
+            keep[n] = True
+            depth[start:end] += 1
+    return keep

@@ -1,0 +1,98 @@
+"""Units learned without labels, and each frame's posterior over them."""
+
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from zrstream.arrays import Floats, Times
+from zrstream.frames import DIMENSIONS, KEPT, ROW, Frames, as_floats, unit_length
+from zrstream.groups import sum_by_group
+
+Posteriorgram = NDArray[np.void]  # one ROW per frame of speech
+
+UNITS = 256  # the most that a ROW can name
+SHARPNESS = 8.0
+TRAINING_FRAMES = 60_000
+
+
+class Units(Protocol):
+    @classmethod
+    def learn(cls, frames: Frames, times: Times) -> Self: ...
+
+    def logits(self, frames: Frames, times: Times) -> Floats:
+        """Frames × units: the log of each posterior, give or take a constant for each frame."""
+
+    def packed(self) -> NDArray[np.uint8]: ...
+
+    @classmethod
+    def unpack(cls, raw: NDArray[np.uint8]) -> Self: ...
+
+
+@dataclass(frozen=True)
+class Centroids:
+    """Units for frames that an encoder has already heard in context: each is one direction."""
+
+    directions: Floats  # UNITS × DIMENSIONS, each of length 1
+
+    @classmethod
+    def learn(cls, frames: Frames, times: Times, seed: int = 0) -> Self:
+        rng = np.random.default_rng(seed)
+        return cls(spherical_means(as_floats(frames[rng.permutation(len(frames))[:TRAINING_FRAMES]]), UNITS, rng))
+
+    def logits(self, frames: Frames, times: Times) -> Floats:
+        return as_floats(frames) @ (self.directions * np.float32(SHARPNESS)).T
+
+    def packed(self) -> NDArray[np.uint8]:
+        return self.directions.astype("<f4").view("u1").ravel()
+
+    @classmethod
+    def unpack(cls, raw: NDArray[np.uint8]) -> Self:
+        return cls(raw.view("<f4").reshape(UNITS, DIMENSIONS))
+
+
+def spherical_means(points: Floats, count: int, rng: np.random.Generator, iterations: int = 10) -> Floats:
+    """K-means by cosine, starting from the first points."""
+    means = rng.normal(size=(count, points.shape[1])).astype(np.float32)
+    means[: len(points)] = points[:count]
+    means = unit_length(means)
+    for _ in range(iterations):
+        nearest = np.concatenate([(part @ means.T).argmax(axis=1) for part in np.array_split(points, 16)])
+        means = unit_length(means + sum_by_group(nearest, points, count))
+    return means
+
+
+def posteriorgram(frames: Frames, times: Times, units: Units | None) -> Posteriorgram:
+    """Softmax over each frame's `KEPT` likeliest units. With roots, a dot product is the Bhattacharyya overlap.
+
+    Without units, the rows hold only the frames and their times.
+    """
+    rows = np.zeros(len(frames), ROW)
+    rows["frame"], rows["time"] = frames, times
+    if units is not None:
+        _keep_likeliest(units.logits(frames, times), rows["unit"], rows["root"])
+    rows.flags.writeable = False  # as stored ones are, so that each kernel is compiled once
+    return rows
+
+
+@numba.njit(cache=True, nogil=True)
+def _keep_likeliest(logits: Floats, units: NDArray[np.uint8], roots: NDArray[np.uint8]) -> None:
+    best = np.empty(KEPT, np.float32)
+    for t in range(len(logits)):
+        best[:] = -np.inf
+        for unit in range(logits.shape[1]):
+            k = KEPT
+            while k and logits[t, unit] > best[k - 1]:
+                k -= 1
+                if k + 1 < KEPT:
+                    best[k + 1], units[t, k + 1] = best[k], units[t, k]
+            if k < KEPT:
+                best[k], units[t, k] = logits[t, unit], unit
+        total = 0.0
+        for k in range(KEPT):
+            best[k] = np.exp(best[k])
+            total += best[k]
+        for k in range(KEPT):
+            roots[t, k] = int(255 * np.sqrt(best[k] / total) + 0.5)

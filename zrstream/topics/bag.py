@@ -1,0 +1,74 @@
+"""Passages as weighted bags of terms, or of links."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+
+from zrstream.arrays import Floats, Ints
+from zrstream.graph.occurrence import Occurrences
+from zrstream.span import length_of, passage_of, position_of
+
+Sparse: TypeAlias = scipy.sparse.csr_array
+
+ALONE_WEIGHT = 0.03  # whole utterances are mostly "yeah" and "uh-huh", which each voice says its own way
+RARITY_POWER = 0.75  # under 1, since the rarest terms are the likeliest to be chance matches
+MAX_BURST = 0.7  # nats; so burstiness can at most about double a weight
+SHORT_FRAMES, LONG_FRAMES, LENGTH_POWER = 10, 30, 0.3  # between these, a longer term is more surely a word
+SIZE_CLASSES = 8  # passages of about one size are pooled, for speed
+
+
+@dataclass(frozen=True)
+class Bags:
+    terms: Ints  # the id of each column
+    counts: Sparse  # passages × terms
+    weights: Floats  # terms; how much each says about a subject
+
+    def weighted(self) -> Sparse:
+        return weigh(self.counts, self.weights)
+
+
+def count(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Sparse:
+    return Sparse((np.ones(len(rows), np.float32), (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
+
+
+def weigh(counts: Sparse, weights: Floats) -> Sparse:
+    """log(1 + count) × weight, with each passage scaled to length 1."""
+    matrix = counts.log1p()
+    matrix.data *= weights[matrix.indices]
+    matrix.eliminate_zeros()
+    matrix.data /= np.repeat(np.sqrt(matrix.power(2).sum(axis=1)), np.diff(matrix.indptr))
+    return matrix
+
+
+def bags_of_terms(occurrences: Occurrences, passages: Ints, sizes: Ints) -> Bags:
+    """Count sorted occurrences in sorted passages of `sizes` frames, and weigh the terms."""
+    spans = np.ascontiguousarray(occurrences["span"])
+    totals = np.bincount(occurrences["term"])
+    terms = np.flatnonzero(totals)
+    columns, totals = (np.cumsum(totals > 0, dtype=np.int32) - 1)[occurrences["term"]], totals[terms]
+    counts = count(np.searchsorted(passages, passage_of(spans)), columns, (len(passages), len(terms)))
+
+    def mean(values: NDArray[np.generic]) -> NDArray[np.float64]:
+        return np.bincount(columns, values, len(terms)) / totals
+
+    spread = np.bincount(counts.indices, minlength=len(terms))
+    rarity = np.log((len(passages) + 1) / spread) ** RARITY_POWER * (spread > 1)
+    # Residual IDF: a word of the subject comes in bursts, and so reaches fewer passages than chance would give it.
+    shares = [part for part in np.array_split(np.sort(sizes) / sizes.sum(), SIZE_CLASSES) if len(part)]
+    by_chance = sum(len(part) * -np.expm1(-totals * part.mean()) for part in shares)
+    burstiness = 1 + np.log(by_chance / spread).clip(0, MAX_BURST)
+    length = (mean(length_of(spans)) - SHORT_FRAMES).clip(1, LONG_FRAMES - SHORT_FRAMES) ** LENGTH_POWER
+    weights = (
+        rarity * burstiness * length * mean(np.where(occurrences["alone"], ALONE_WEIGHT, 1) / _depth(spans) ** 0.5)
+    )
+    return Bags(terms, counts, weights.astype(np.float32))
+
+
+def _depth(spans: Ints) -> Ints:
+    """How many of the sorted spans lie over the middle of each: one spoken word may be in several terms."""
+    starts, lengths = position_of(spans), length_of(spans)
+    middles = starts + lengths // 2
+    return np.searchsorted(starts, middles, "right") - np.searchsorted(np.sort(starts + lengths), middles, "right")

@@ -1,0 +1,107 @@
+"""From bags to topics: seeds, ids carried over from the last fit, then EM warm-started from that fit."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zrstream.arrays import Doubles, Ints
+from zrstream.graph.interval import terms_among
+from zrstream.graph.lineage import Lineage, fill_ids, trace
+from zrstream.graph.link import MIN_STRENGTH, Links, once_each, strength_of
+from zrstream.graph.occurrence import Occurrences
+from zrstream.groups import sum_by_group
+from zrstream.span import passage_of
+from zrstream.topics.bag import Bags, Sparse, count, weigh
+from zrstream.topics.lltm import LinkSets, lltm
+from zrstream.topics.plsa import Fit, Topics, first_words, plsa, word_prior
+from zrstream.topics.seeding import seed_topics
+
+MIN_SPREAD = 3  # passages; a rarer term only tells EM what it already believes
+MAX_CELLS = 10_000_000  # terms × topics; past it, EM reads only the weightiest terms
+SEED_WEIGHT = 0.5  # of its own topic, in a passage's first mixture
+
+
+Model = Callable[[Bags, Doubles, Doubles | None], Fit]
+
+
+def fit_topics(
+    bags: Bags, model: Model, wanted: int | None, previous: Topics | None, cold: bool, next_id: int
+) -> tuple[Topics, Lineage, list[float]] | None:
+    """Topics, how they descend from `previous` (whose mixtures are over the same passages), and EM's objectives.
+
+    None if hardly any term recurs.
+    """
+    matrix = bags.weighted()
+    usable = np.flatnonzero(np.diff(matrix.indptr))
+    if len(usable) < 2:
+        return None
+    before = np.full(len(usable), -1)
+    if previous is not None:
+        before = np.where(previous.mixtures[usable].any(axis=1), previous.mixtures[usable].argmax(axis=1), -1)
+    seeds = seed_topics(matrix[usable], wanted, None if previous is None else before, cold)
+    size = int(seeds.max()) + 1
+    old_ids = before if previous is None else np.where(before < 0, -1, previous.ids[before])
+    lineage = trace(old_ids, seeds, size)
+
+    spread = np.bincount(bags.counts.indices, minlength=len(bags.terms))
+    kept = np.flatnonzero((spread >= min(MIN_SPREAD, max(2, len(usable) // (2 * size)))) & (bags.weights > 0))
+    kept = kept if len(kept) else np.flatnonzero(bags.weights)
+    if len(kept) * size > MAX_CELLS:
+        kept = np.sort(kept[np.argsort(-matrix.sum(axis=0)[kept], kind="stable")[: MAX_CELLS // size]])
+    common = Bags(bags.terms[kept], bags.counts[:, kept], bags.weights[kept])
+    mixtures = np.full((matrix.shape[0], size), (1 - SEED_WEIGHT) / size)
+    mixtures[usable, seeds] += SEED_WEIGHT
+    start, words = mixtures.copy(), None
+    if previous is not None and (lineage.ids >= 0).all():
+        columns = np.argsort(previous.ids)[np.searchsorted(np.sort(previous.ids), lineage.ids)]
+        stayed = usable[old_ids == lineage.ids[seeds]]
+        start[stayed] = previous.mixtures[stayed][:, columns] + 1e-4
+        moved = old_ids != lineage.ids[seeds]  # these start as the usual member of their topic
+        start[usable[moved]] = sum_by_group(seeds[~moved], start[stayed], size)[seeds[moved]]
+        start /= start.sum(axis=1, keepdims=True)
+        words = np.zeros((len(kept), size))
+        _, here, there = np.intersect1d(common.terms, previous.terms, assume_unique=True, return_indices=True)
+        words[here] = previous.words[there][:, columns]
+
+    fit = model(common, start, words)
+    result = np.zeros_like(mixtures)
+    decided = np.ptp(fit.mixtures[usable], axis=1) > 1e-9  # EM says nothing of a passage with only rare terms
+    result[usable] = np.where(decided[:, None], fit.mixtures[usable], mixtures[usable])
+    return Topics(fill_ids(lineage.ids, next_id), result, common.terms, fit.words), lineage, fit.objectives
+
+
+def plsa_on_terms(bags: Bags, mixtures: Doubles, words: Doubles | None) -> Fit:
+    return plsa(bags.weighted(), mixtures, words)
+
+
+class LinkModels:
+    """The paper's two models, which read the links themselves. An interval weighs as much as its term."""
+
+    def __init__(self, links: Links, occurrences: Occurrences, passages: Ints) -> None:
+        links = once_each(links[strength_of(links) > MIN_STRENGTH])
+        names, ends = np.unique(np.concatenate([links["interval"], links["other"]]), return_inverse=True)
+        self._links = count(ends, np.roll(ends, len(links)), (len(names), len(names)))
+        self._rows = np.searchsorted(passages, passage_of(names))
+        self._terms = terms_among(names, occurrences)
+
+    def plsa(self, bags: Bags, mixtures: Doubles, words: Doubles | None) -> Fit:
+        """PLSA on bags of links (equation 1)."""
+        _, weights = self._words(bags)
+        members = count(self._rows, np.arange(len(self._rows)), (len(mixtures), len(self._rows)))
+        counts = Sparse(members @ self._links)
+        fit = plsa(weigh(counts, weights * (np.bincount(counts.indices, minlength=len(weights)) > 1)), mixtures)
+        matrix = bags.weighted()
+        by_term = first_words(matrix, fit.mixtures, word_prior(matrix, mixtures.shape[1]), None)
+        return Fit(fit.mixtures, by_term, fit.objectives)
+
+    def lltm(self, bags: Bags, mixtures: Doubles, words: Doubles | None) -> Fit:
+        starts, weights = self._words(bags)
+        scale = np.sqrt(np.bincount(self._rows, weights**2) + 1e-12)[self._rows]
+        return lltm(LinkSets(self._links, self._rows, starts, weights / scale), len(bags.terms), mixtures, words)
+
+    def _words(self, bags: Bags) -> tuple[Ints, NDArray[np.float32]]:
+        """Each interval's column in `bags` or -1, and its weight."""
+        columns = np.searchsorted(bags.terms, self._terms).clip(max=len(bags.terms) - 1)
+        known = bags.terms[columns] == self._terms
+        return np.where(known, columns, -1), bags.weights[columns] * known

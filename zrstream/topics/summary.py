@@ -1,0 +1,89 @@
+"""Summaries: a few clips for each topic, of the terms with the highest WPMI (Harwath et al. 2013, equation 8)."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zrstream.arrays import Doubles, Ints
+from zrstream.graph.occurrence import Occurrences
+from zrstream.matching.dotplot import dotplot
+from zrstream.matching.posteriorgram import Posteriorgram
+from zrstream.span import end_of, length_of, passage_of, start_of
+from zrstream.topics.bag import Bags
+
+CLIPS = 10
+SHORTLIST = 150
+SMOOTHING = 0.5  # added to the count of each term, and shared among the topics
+SAME_WORD = 0.7  # two clips that hold a stretch this alike say the same word
+SAME_WORD_FRAMES = 12
+PAUSE_FRAMES, PAD_FRAMES = 8, 3
+
+
+def wpmi(joint: Doubles, words: Doubles, topic: float) -> Doubles:
+    """Pr(x, z) × log(Pr(x, z) / Pr(x) Pr(z)), for words and one topic: the paper's λ is 1."""
+    return joint * np.log((joint + 1e-15) / (words * topic + 1e-30))
+
+
+def summarise(
+    occurrences: Occurrences,
+    bags: Bags,
+    passages: Ints,
+    recordings: Ints,
+    mixtures: Doubles,
+    fetch: Callable[[int], Posteriorgram],
+) -> list[Occurrences]:
+    """For each topic, up to `CLIPS` occurrences of different words, from as many recordings as can be."""
+    topics = mixtures.argmax(axis=1)
+    counts = bags.counts.log1p()
+    totals = counts.sum(axis=0, dtype=np.float64) + SMOOTHING
+    shortlists = []
+    for z in range(mixtures.shape[1]):
+        members = counts[topics == z]
+        joint = (members.sum(axis=0, dtype=np.float64) + SMOOTHING * np.mean(topics == z)) / totals.sum()
+        spread = np.bincount(members.indices, minlength=len(totals))
+        heard = np.flatnonzero(spread >= np.clip(members.shape[0], 1, 2))
+        merit = wpmi(joint[heard], totals[heard] / totals.sum(), joint.sum()) * bags.weights[heard] ** 0.75
+        shortlists.append(heard[np.argsort(-merit, kind="stable")[: min(SHORTLIST, (merit > 0).sum())]])
+    occurrences = occurrences[np.isin(occurrences["term"], bags.terms[np.concatenate(shortlists)])]
+    rows = np.searchsorted(passages, passage_of(occurrences["span"]))
+    return [
+        _choose(bags.terms[shortlist], occurrences[topics[rows] == z], recordings[rows][topics[rows] == z], fetch)
+        for z, shortlist in enumerate(shortlists)
+    ]
+
+
+def _choose(
+    terms: Ints, occurrences: Occurrences, recordings: Ints, fetch: Callable[[int], Posteriorgram]
+) -> Occurrences:
+    chosen: list[int] = []
+    clips: list[Posteriorgram] = []
+    for term in terms:
+        if len(chosen) == CLIPS:
+            break
+        options = np.flatnonzero(occurrences["term"] == term)
+        if not len(options):
+            continue
+        uses = (recordings[options, None] == recordings[chosen]).sum(axis=1)
+        appeal = occurrences["fit"][options] + 0.002 * length_of(occurrences["span"][options]) - 0.2 * uses
+        span = int(occurrences["span"][best := options[appeal.argmax()]])
+        clip = fetch(passage_of(span))[start_of(span) : end_of(span)]
+        if all(_likeness(dotplot(clip, other)) < SAME_WORD for other in clips):
+            chosen.append(best)
+            clips.append(clip)
+    return occurrences[chosen]
+
+
+def _likeness(plot: NDArray[np.float32]) -> float:
+    """The highest mean along any `SAME_WORD_FRAMES` of a diagonal."""
+    n = SAME_WORD_FRAMES
+    height, width = plot.shape[0] - n + 1, plot.shape[1] - n + 1
+    return float(np.mean([plot[k : k + height, k : k + width] for k in range(n)], axis=0).max())
+
+
+def whole_words(times: NDArray[np.int32], start: int, end: int) -> tuple[int, int]:
+    """Frames `start` to `end` on the timeline, widened to a pause where one is near and else by a little."""
+    unbroken = np.flatnonzero(times - np.arange(len(times)) == times[start] - start)
+    before, after = start - int(unbroken[0]), int(unbroken[-1]) + 1 - end
+    first = int(times[start]) - (before + 1 if before <= PAUSE_FRAMES else PAD_FRAMES)
+    return max(0, first), int(times[end - 1]) + 1 + (max(after, 0) if after <= PAUSE_FRAMES else PAD_FRAMES)
