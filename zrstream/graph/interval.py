@@ -3,13 +3,13 @@
 The first region at a place founds the interval, and its span stays the interval's name.
 """
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from zrstream.arrays import Ints
 from zrstream.graph.occurrence import Occurrences
 from zrstream.groups import distinct, is_in
+from zrstream.kernel import kernel
 from zrstream.span import Spans, length_of, position_of
 
 MIN_OVERLAP = 0.8  # intersection over union
@@ -41,7 +41,7 @@ def terms_among(spans: Spans, occurrences: Occurrences) -> Ints:
     return terms
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _best(
     start: int, length: int, starts: Spans, lengths: Spans, allowed: NDArray[np.bool_], near: int, floor: float
 ) -> int:
@@ -58,7 +58,7 @@ def _best(
     return best
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _join(starts: Spans, lengths: Spans, founded: NDArray[np.bool_], chosen: NDArray[np.int64], floor: float) -> None:
     for n, own in enumerate(chosen):
         best = _best(starts[own], lengths[own], starts, lengths, founded, own, floor)
@@ -66,7 +66,7 @@ def _join(starts: Spans, lengths: Spans, founded: NDArray[np.bool_], chosen: NDA
         founded[chosen[n]] = True
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _locate(starts: Spans, lengths: Spans, at: Spans, sizes: Spans, near: NDArray[np.int64], floor: float) -> None:
     allowed = np.ones(len(at), np.bool_)
     for n in range(len(starts)):

@@ -5,7 +5,6 @@ from collections.abc import Callable
 # FAISS and Infomap register SWIG iterators under one name. The later wins, and Infomap crashes with FAISS's.
 import faiss  # noqa: F401
 import infomap
-import numba
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
@@ -16,6 +15,7 @@ from zrstream.graph.interval import terms_among
 from zrstream.graph.link import MIN_STRENGTH, Links, regions_of, strength_of
 from zrstream.graph.occurrence import OCCURRENCE, Occurrences
 from zrstream.groups import rank_in_group, slices
+from zrstream.kernel import kernel
 from zrstream.matching.posteriorgram import Posteriorgram
 from zrstream.span import Spans, end_of, length_of, pack, passage_of, position_of, start_of
 
@@ -74,6 +74,8 @@ def communities(graph: scipy.sparse.coo_array, seed: int = 1) -> Ints:
     labels = np.full(graph.shape[0], -1)
     if graph.nnz:
         edges = np.column_stack([graph.row, graph.col, graph.data]).astype(np.float64)
+        if len(edges) == 3:  # Infomap would take a square array for an adjacency matrix; it adds up a repeated link
+            edges = np.tile(edges, (2, 1))
         modules = infomap.run(
             edges, two_level=True, seed=seed, markov_time=MARKOV_TIME, core_loop_limit=4, tune_iteration_limit=1
         ).modules()
@@ -103,7 +105,7 @@ def occurrences_of(spans: Spans, graph: scipy.sparse.coo_array, terms: Ints, fet
     return found[np.bincount(found["term"])[found["term"]] > 1]
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _describe(rows: Posteriorgram, starts: Ints, ends: Ints, shapes: NDArray[np.int8]) -> NDArray[np.bool_]:
     """Fill `shapes` with the mean frames of each span's slices. Returns which spans are whole utterances."""
     alone = np.empty(len(starts), np.bool_)
@@ -125,7 +127,7 @@ def _describe(rows: Posteriorgram, starts: Ints, ends: Ints, shapes: NDArray[np.
     return alone
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _fits(shapes: NDArray[np.int8], terms: Ints, by_term: Ints) -> Floats:
     """The cosine of each shape to the sum of the other shapes of its term."""
     fits = np.zeros(len(terms), np.float32)

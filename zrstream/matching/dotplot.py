@@ -1,10 +1,10 @@
 """The posteriorgram dotplot, and the filter that finds a diagonal in it (Dredze et al. 2010, after Jansen)."""
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from zrstream.frames import DIMENSIONS, KEPT, SCALE
+from zrstream.kernel import kernel
 from zrstream.matching.posteriorgram import UNITS, Posteriorgram
 
 Dense = NDArray[np.uint8]  # frames × UNITS
@@ -24,7 +24,7 @@ def dense(rows: Posteriorgram) -> Dense:
     return table
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def similarity(a: Posteriorgram, table: Dense, i: int, b: Posteriorgram, j: int) -> np.float32:
     """Of frame i of `a`, whose dense posteriors are `table`, and frame j of `b`. At most about 1."""
     x, y = a[i], b[j]
@@ -43,14 +43,14 @@ def dotplot(a: Posteriorgram, b: Posteriorgram) -> NDArray[np.float32]:
     return plot
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _fill(a: Posteriorgram, table: Dense, b: Posteriorgram, plot: NDArray[np.float32]) -> None:
     for i in range(len(a)):
         for j in range(len(b)):
             plot[i, j] = similarity(a, table, i, b, j)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def find_diagonal(
     a: Posteriorgram, table: Dense, i: int, b: Posteriorgram, j: int, sums: NDArray[np.int64]
 ) -> tuple[int, float]:

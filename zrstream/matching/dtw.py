@@ -1,9 +1,9 @@
 """Local dynamic time warping: grow an alignment from a seed for as long as the frames stay alike."""
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from zrstream.kernel import kernel
 from zrstream.matching.dotplot import Dense, similarity
 from zrstream.matching.posteriorgram import Posteriorgram
 
@@ -15,12 +15,12 @@ GIVE_UP = 1.0  # a path this far under the best is dropped
 NEVER = -1e9
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def scratch() -> NDArray[np.float32]:
     return np.empty((2, REACH + 3, REACH + 3), np.float32)
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def unbroken(rows: Posteriorgram, first: int, direction: int) -> int:
     """How many frames, up to `REACH`, follow one another in time from `first` on."""
     count = min(REACH, len(rows) - first if direction > 0 else first + 1)
@@ -29,7 +29,7 @@ def unbroken(rows: Posteriorgram, first: int, direction: int) -> int:
     return count
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def extend(
     a: Posteriorgram, table: Dense, i: int, b: Posteriorgram, j: int, direction: int, space: NDArray[np.float32]
 ) -> tuple[float, int, int]:
@@ -63,7 +63,7 @@ def extend(
     return best, best_p, best_q
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def align(plot: NDArray[np.float32]) -> tuple[float, NDArray[np.int64]]:
     """Fit every row of a dotplot to some run of its columns: the mean similarity, and each row's column.
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from zrstream.arrays import Floats
+from zrstream.kernel import kernel
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def forward_backward(likelihoods: Floats, transitions: Floats, starts: NDArray[n
     return trellis
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _passes(
     likelihoods: Floats,
     outward: Floats,

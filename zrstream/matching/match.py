@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from zrstream.frames import DIMENSIONS, SCALE
 from zrstream.groups import slices
+from zrstream.kernel import kernel
 from zrstream.matching import dtw
 from zrstream.matching.dotplot import DIAGONALS, MIN_PEAK, Dense, dense, find_diagonal
 from zrstream.matching.posteriorgram import Posteriorgram
@@ -50,7 +50,7 @@ def verify(
     return found[found["score"] >= min_score]
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _verify(
     passage: int,
     a: Posteriorgram,
@@ -96,13 +96,13 @@ def _verify(
     return count
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _bounds(span: int) -> tuple[int, int]:
     start = span >> 8 & 0xFFFF
     return start, start + (span & 0xFF)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _covered(found: Matches, first: int, count: int, i: int, j: int) -> bool:
     """Whether (i, j) lies on a match already found, so that candidates along one diagonal cost one DTW."""
     for n in range(count - 1, first - 1, -1):
@@ -114,13 +114,13 @@ def _covered(found: Matches, first: int, count: int, i: int, j: int) -> bool:
     return False
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _overlap(x: int, y: int) -> bool:
     (x_start, x_end), (y_start, y_end) = _bounds(x), _bounds(y)
     return 2 * (min(x_end, y_end) - max(x_start, y_start)) > min(x_end - x_start, y_end - y_start)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _keep_better(found: Matches, first: int, count: int) -> int:
     """Accept `found[count]`, unless an earlier match covers the same two places: then only the better stays."""
     new = found[count]
@@ -134,12 +134,12 @@ def _keep_better(found: Matches, first: int, count: int) -> int:
     return count + 1
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _follows_pause(rows: Posteriorgram, start: int) -> bool:
     return start < 3 or bool(rows[start]["time"] - rows[start - 3]["time"] != 3)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _change(rows: Posteriorgram, start: int, length: int) -> float:
     """The mean cosine distance between frames two apart."""
     total = np.int32(0)
@@ -163,7 +163,7 @@ def thin(matches: Matches, merit: NDArray[np.float32]) -> NDArray[np.int64]:
     return order[keep[order]]
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _shallow(spans: Spans, limit: int) -> NDArray[np.bool_]:
     depth = np.zeros(1 << 16, np.int32)
     keep = np.zeros(len(spans), np.bool_)

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Protocol, Self
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from zrstream.arrays import Floats, Times
 from zrstream.frames import DIMENSIONS, KEPT, ROW, Frames, as_floats, unit_length
 from zrstream.groups import sum_by_group
+from zrstream.kernel import kernel
 
 Posteriorgram = NDArray[np.void]  # one ROW per frame of speech
 
@@ -77,7 +77,7 @@ def posteriorgram(frames: Frames, times: Times, units: Units | None) -> Posterio
     return rows
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _keep_likeliest(logits: Floats, units: NDArray[np.uint8], roots: NDArray[np.uint8]) -> None:
     best = np.empty(KEPT, np.float32)
     for t in range(len(logits)):

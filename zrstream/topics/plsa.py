@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from zrstream.arrays import Doubles, Ints
+from zrstream.kernel import kernel
 from zrstream.topics.bag import Sparse
 
 TEMPER = 0.9  # under 1, so that a passage's rarest words do not pin it to one topic
@@ -105,7 +105,7 @@ def _normalised(table: Doubles, axis: int) -> Doubles:
     return table
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _products(starts: NDArray[np.int64], columns: NDArray[np.int32], left: Doubles, right: Doubles) -> Doubles:
     """`left @ right.T`, only where a sparse matrix has entries."""
     products = np.empty(len(columns))

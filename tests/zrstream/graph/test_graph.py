@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 from making import babble, rows
@@ -8,7 +9,7 @@ from zrstream.graph import link
 from zrstream.graph.interval import MIN_OVERLAP, collapse, locate
 from zrstream.graph.lineage import fill_ids, trace
 from zrstream.graph.occurrence import sure
-from zrstream.graph.term import SLICES, extend_terms, find_terms
+from zrstream.graph.term import SLICES, communities, extend_terms, find_terms
 from zrstream.span import end_of, pack, passage_of, start_of
 
 spans = st.lists(
@@ -106,3 +107,10 @@ def test_ids_follow_their_members_through_a_split_a_merge_and_a_newcomer():
     assert fill_ids(lineage.ids, 10).tolist() == [10, 8, 7, 11]
     assert lineage.parents.tolist() == [7, 8, 7, -1]
     assert lineage.successors == {9: 1}
+
+
+@pytest.mark.parametrize("pairs", [1, 2, 3, 4])
+def test_a_graph_of_a_few_links_gives_terms(pairs):
+    ends = np.arange(2 * pairs).reshape(pairs, 2).T
+    labels = communities(scipy.sparse.coo_array((np.ones(pairs), tuple(ends)), shape=(2 * pairs, 2 * pairs)))
+    assert (labels[::2] == labels[1::2]).all() and len(set(labels)) == pairs
