@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from zrstream.encoder.passage import Analysis, Passage
+from zrstream.encoder.passage import Passage
+from zrstream.encoder.sound import Analysis, Sound
 from zrstream.frames import DIMENSIONS, quantise
 from zrstream.index.ingest.reading import Reading
 
@@ -41,7 +42,9 @@ class Language:
     def hour(self, hour: int) -> Reading:
         passages = [self.say(hour * PASSAGES + n).passage for n in range(PASSAGES)]
         marks = np.random.default_rng([3, hour]).integers(1, 256, 180_000, np.uint8)
-        return Reading(f"hour{hour:05}.wav", [0, 0, 0], digest_of(hour), Analysis(3600, passages, marks, ""))
+        return Reading(
+            f"hour{hour:05}.wav", [0, 0, 0], digest_of(hour), Analysis(3600, [Sound("", passages, marks)], "")
+        )
 
     def say(self, number: int) -> Said:
         rng = np.random.default_rng([1, number])

@@ -8,7 +8,8 @@ from pathlib import Path
 from common import show
 from threadpoolctl import threadpool_limits
 
-from zrstream.encoder.passage import Analysis, Passage
+from zrstream.encoder.passage import Passage
+from zrstream.encoder.sound import Analysis, Sound
 from zrstream.index import Archive
 from zrstream.index.ingest.ingester import Ingester
 from zrstream.index.ingest.reading import Reading
@@ -30,7 +31,7 @@ def main() -> None:
         for recording in queries.indexed(txn):
             speech = {passage: txn.speech[passage] for passage in recording.passages}
             passages = [Passage(rows["frame"], rows["time"], txn.voices[n]) for n, rows in speech.items()]
-            analysis = Analysis(recording.seconds, passages, txn.fingerprints[recording.digest], "")
+            analysis = Analysis(recording.seconds, [Sound("", passages, txn.fingerprints[recording.digest])], "")
             began = time.perf_counter()
             ingester.ingest(Reading(recording.names[0], [0, 0, 0], recording.digest, analysis))
             seconds += time.perf_counter() - began

@@ -1,4 +1,4 @@
-"""Fit `zrstream/projection.npz` on synthetic speech: python tools/fit_projection.py OUT.npz
+"""Fit a projection on synthetic speech: python tools/fit_projection.py OUT.npz
 
 Random words in seven languages are each read by several voices, through random rooms and channels. The readings
 are aligned, and a linear discriminant keeps the directions of the encoder in which they agree. None of the voices

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from zrstream.index.ingest.model import frontend_of
+from zrstream.encoder.identity import frontend_of
 from zrstream.index.query.queries import MIN_SPEECH_S
 from zrstream.index.store.database import Transaction
 from zrstream.matching.posteriorgram import Centroids, Units

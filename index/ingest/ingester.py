@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from zrstream.audio.fingerprint import is_copy
-from zrstream.encoder.passage import Analysis
+from zrstream.encoder.sound import Analysis
 from zrstream.index.decisions import withdrawal
 from zrstream.index.ingest import erase, file_states
 from zrstream.index.ingest.frontend import units_of
@@ -25,11 +25,13 @@ class Ingester:
         """Store what was read. The file stays queued if the store has lost a content that the reader relied on."""
         with self._store.read() as txn:
             original, erasures = self._original(txn, reading), txn.header.erasures
-        if original is None and reading.analysis and reading.analysis.passages:
-            self._matcher.prepare(self._store, reading.analysis.passages)
+        if original is None and reading.analysis and reading.analysis.sounds:
+            self._matcher.prepare(self._store, reading.analysis.sounds[0].passages)
         with self._store.write() as txn:
-            if txn.header.erasures != erasures and original is None and reading.analysis:  # a `forget` came between
-                original = withdrawal.withdrawn_original(txn, reading.analysis.fingerprint)
+            if (
+                txn.header.erasures != erasures and original is None and reading.analysis and reading.analysis.sounds
+            ):  # a `forget` came between
+                original = withdrawal.withdrawn_original(txn, reading.analysis.sounds[0].fingerprint)
             file = txn.files.get(reading.name) or File(reading.name, reading.signature)
             file.signature, file.present = reading.signature, True
             if reading.digest not in ("", file.digest):
@@ -47,15 +49,15 @@ class Ingester:
 
     def _original(self, txn: Transaction, reading: Reading) -> str | None:
         """The digest of a withdrawn recording that this one carries, or of an indexed one that it copies."""
-        if reading.analysis is None or not reading.analysis.passages:
+        if reading.analysis is None or not reading.analysis.sounds:
             return None
-        prints = reading.analysis.fingerprint
+        prints = reading.analysis.sounds[0].fingerprint
         if reading.digest in txn.recordings:
             return reading.digest
         if original := withdrawal.withdrawn_original(txn, prints):
             return original
         if txn.header.units_stage:
-            middle = reading.analysis.passages[len(reading.analysis.passages) // 2]
+            middle = reading.analysis.sounds[0].passages[len(reading.analysis.sounds[0].passages) // 2]
             sources = [txn.passages[passage].digest for passage in self._matcher.sources(txn, middle)]
         else:
             sources = txn.fingerprints.keys()
@@ -72,7 +74,7 @@ class Ingester:
             source.copies.append(recording.digest)
             txn.recordings[original] = source
             recording.original, recording.state = original, "forgotten" if source.state == "forgotten" else "duplicate"
-        elif analysis.passages:
+        elif analysis.sounds:
             self._add_speech(txn, recording, analysis)
         return recording
 
@@ -82,8 +84,8 @@ class Ingester:
         if header.units_stage:
             units = units_of(txn)
             self._matcher.index.sync(txn)
-        txn.fingerprints[recording.digest] = analysis.fingerprint
-        for passage in analysis.passages:
+        txn.fingerprints[recording.digest] = analysis.sounds[0].fingerprint
+        for passage in analysis.sounds[0].passages:
             number, rows = header.next_passage, posteriorgram(passage.frames, passage.times, units)
             info = PassageInfo(recording.digest, len(passage), int(passage.times[0]), int(passage.times[-1]) + 1)
             txn.passages[number], txn.voices[number], txn.speech[number] = info, passage.voice, rows

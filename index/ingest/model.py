@@ -1,13 +1,12 @@
 """Choosing the acoustic model, and finding its weights on disk or on Hugging Face."""
 
-import hashlib
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from zrstream.encoder.identity import CURRENT, frontend_of, is_shipped
 from zrstream.errors import ModelError, StoreError
 from zrstream.index.store.database import Store
 
@@ -16,12 +15,7 @@ if TYPE_CHECKING:
 
 REPOSITORY = "openai/whisper-tiny"
 WEIGHTS = "model.safetensors"
-FRONTENDS = ("whisper", "sou")
-SOU = "sou/1"
-
-
-def frontend_of(identity: str) -> str:
-    return "sou" if identity == SOU else "whisper"
+FRONTENDS = tuple(CURRENT)
 
 
 @dataclass(frozen=True)
@@ -31,10 +25,14 @@ class ModelSource:
     folder: Path | None = None
     provider: str = "CPUExecutionProvider"
     frontend: str | None = None  # one of FRONTENDS; None follows the store
+    kept: str = ""  # the identity of the model that the store's speech was read with
 
     def suiting(self, store: Store) -> Self:
+        """With the store's own model, where it has speech, and else with the current one."""
         with store.read() as txn:
-            return replace(self, frontend=self.frontend or frontend_of(txn.header.model))
+            header = txn.header
+        kept = header.model if header.units_stage or header.next_passage else ""
+        return replace(self, frontend=self.frontend or frontend_of(header.model), kept=kept)
 
     def fetched(self) -> Self:
         """With the weights on disk, so that workers do not each download them."""
@@ -48,22 +46,13 @@ class ModelSource:
         return self.folder / WEIGHTS
 
     def identity(self) -> str:
-        """Names what makes the frames. Frames under two identities cannot be compared."""
-        if self.frontend == "sou":
-            return SOU
-        return (
-            "whisper-tiny/"
-            + hashlib.sha256((files("zrstream.encoder") / "projection.npz").read_bytes()).hexdigest()[:12]
-        )
+        return self.kept or CURRENT[self.frontend or "whisper"]
 
     def check(self, store: Store) -> None:
-        """A store that has never held speech takes any model."""
-        with store.read() as txn:
-            header = txn.header
-        if (header.units_stage or header.next_passage) and header.model not in ("", self.identity()):
+        if not is_shipped(self.identity()) or frontend_of(self.identity()) != self.frontend:
             raise StoreError(
-                f"the store at {store.path} was made with the acoustic model {header.model}, "
-                f"not {self.identity()}: use that model, or a new store"
+                f"the store at {store.path} was made with the acoustic model {self.identity()}, "
+                f"not {CURRENT[self.frontend or 'whisper']}: use that model, or run `zrstream reindex`"
             )
 
     def load(self) -> "Analyser":
@@ -71,7 +60,9 @@ class ModelSource:
         from zrstream.encoder.analysis import Analyser
         from zrstream.encoder.cepstra import CepstralModel
 
-        return Analyser(CepstralModel() if self.frontend == "sou" else WhisperModel(self.weights(), self.provider))
+        return Analyser(
+            CepstralModel() if self.frontend == "sou" else WhisperModel(self.weights(), self.provider, self.identity())
+        )
 
 
 def fetch_model(folder: Path) -> None:

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from zrstream.encoder.passage import Analysis
+from zrstream.encoder.sound import Analysis
 from zrstream.errors import AudioError
 from zrstream.index.ingest.file_states import signature_of
 from zrstream.index.ingest.model import ModelSource

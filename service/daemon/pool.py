@@ -4,7 +4,7 @@ import queue
 from pathlib import Path
 from typing import Protocol
 
-from zrstream.encoder.passage import Analysis
+from zrstream.encoder.sound import Analysis
 from zrstream.errors import AudioError, UsageError, ZrstreamError
 from zrstream.index.ingest.model import ModelSource
 from zrstream.index.ingest.reading import analyse

@@ -23,7 +23,9 @@ CODECS = {
 }
 
 
-def read_spans(path: Path, spans: Sequence[tuple[float, float]], length_s: float | None = None) -> list[Samples]:
+def read_spans(
+    path: Path, spans: Sequence[tuple[float, float]], length_s: float | None = None, channel: str = ""
+) -> list[Samples]:
     """The samples of each span. Seeks if the file's index agrees with its known length, and else reads through."""
     with open(path, "rb") as file, Decoder(file) as decoder:
         if length_s is not None and abs(decoder.declared_s - length_s) < 0.2 and min(spans)[0] > 2:

@@ -2,7 +2,6 @@
 
 import hashlib
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 from typing import Protocol
 
@@ -10,11 +9,10 @@ import numpy as np
 from safetensors import SafetensorError
 
 from zrstream.arrays import Floats
+from zrstream.encoder.identity import WHISPER, projection_file
 from zrstream.encoder.whisper import Encoder, Weights, read_weights
 from zrstream.errors import ModelError
 from zrstream.network import CPU
-
-PROJECTION = files("zrstream.encoder") / "projection.npz"
 
 
 @dataclass(frozen=True)
@@ -33,8 +31,8 @@ class AcousticModel(Protocol):
 class WhisperModel:
     """The whisper-tiny encoder, projected onto the directions in which voices agree."""
 
-    def __init__(self, weights_file: Path, provider: str = CPU) -> None:
-        with PROJECTION.open("rb") as file:
+    def __init__(self, weights_file: Path, provider: str = CPU, identity: str = WHISPER) -> None:
+        with projection_file(identity).open("rb") as file:
             fitted = dict(np.load(file))
         weights = checked_weights(weights_file)
         self._encoder = Encoder(weights, dict(zip(fitted["loud_layers"], fitted["loud"], strict=True)), provider)
@@ -52,7 +50,7 @@ def checked_weights(path: Path) -> Weights:
         weights = read_weights(path)
     except (OSError, SafetensorError) as error:
         raise ModelError(f"cannot read the model {path}: {error}") from error
-    with PROJECTION.open("rb") as file:
+    with projection_file(WHISPER).open("rb") as file:
         if weights_digest(weights) != str(np.load(file)["weights_digest"]):
             raise ModelError(f"{path} does not hold the weights of openai/whisper-tiny")
     return weights

@@ -9,18 +9,31 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from zrstream.arrays import Floats
 from zrstream.audio.decoder import Decoder
 from zrstream.audio.fingerprint import Fingerprint, fingerprint
 from zrstream.audio.silero import Silero
 from zrstream.audio.speech import Window, in_silence, sound_mask, speech_mask, speech_windows
-from zrstream.encoder.acoustic import AcousticModel
-from zrstream.encoder.passage import Analysis, Passage, join_passages
+from zrstream.encoder.acoustic import AcousticModel, Encoding
+from zrstream.encoder.passage import Passage, join_passages
+from zrstream.encoder.sound import Analysis, Sound
 from zrstream.frames import DIMENSIONS, Frames, quantise
-from zrstream.timebase import FRAME_RATE
+from zrstream.timebase import FRAME_RATE, FRAME_SAMPLES
 
 MEAN_WINDOWS = 4  # the speaker's and the room's mean is taken over this many windows
 PRIOR_FRAMES = 50  # and drawn towards zero, so that a lone word does not lose itself
 SLOW_FRAMES, SLOW_SHARE = 35, 0.5  # so much of a moving mean this long is taken out too
+
+
+def fingerprints(file: BinaryIO) -> dict[str, Fingerprint]:
+    """The fingerprint of each sound, by its channel, as an `Analyser` gives it; but with no acoustic model to run."""
+    return {sound.channel: sound.fingerprint for sound in Analyser(_Deaf())(file).sounds}
+
+
+class _Deaf:
+    def encode(self, samples: Floats) -> Encoding:
+        nothing = np.zeros((len(samples) // FRAME_SAMPLES, 1), np.float32)
+        return Encoding(nothing, nothing)
 
 
 class Analyser:
@@ -43,7 +56,8 @@ class Analyser:
             prints[piece.times] = piece_prints
         silence = "" if heard else "no speech was heard" if decoder.has_sound else "there is no sound track"
         note = "; ".join(filter(None, [silence, decoder.damage]))
-        return Analysis(decoder.seconds, join_passages([piece for piece, _ in heard]), prints, note)
+        sounds = [Sound("", join_passages([piece for piece, _ in heard]), prints)] if heard else []
+        return Analysis(decoder.seconds, sounds, note)
 
     def example(self, samples: NDArray[np.float32], start_s: float, end_s: float) -> Frames:
         """The frames of a span that a user vouches for as speech."""

@@ -26,16 +26,6 @@ class Passage:
         return len(self.times)
 
 
-@dataclass(frozen=True)
-class Analysis:
-    """All that the store needs to know of a file's audio."""
-
-    seconds: float
-    passages: list[Passage]
-    fingerprint: NDArray[np.uint8]
-    note: str  # the damage found, or why there is no speech
-
-
 def join_passages(pieces: list[Passage]) -> list[Passage]:
     """Group consecutive short pieces into passages, cutting where the voice or the channel changes."""
     if not pieces:

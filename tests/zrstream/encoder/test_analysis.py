@@ -9,7 +9,7 @@ from scipy import signal, special
 from zrstream.audio import silero
 from zrstream.audio.fingerprint import is_copy
 from zrstream.encoder import whisper
-from zrstream.encoder.acoustic import PROJECTION
+from zrstream.encoder.identity import WHISPER, projection_file
 from zrstream.encoder.mel import log_mel
 from zrstream.encoder.passage import MAX_PASSAGE_FRAMES, MIN_PASSAGE_FRAMES, voice_cuts
 from zrstream.index.ingest.model import ModelSource
@@ -67,14 +67,14 @@ def test_the_encoder_equals_a_slow_one_and_int8_stays_close():
     weights, samples = whisper.read_weights(ModelSource().weights()), speech(1)[RATE : 5 * RATE]
     expected = slow_encoder(weights, (log_mel(samples * whisper.LEVEL / samples.std()) + 4) / 4)
     assert whisper.Encoder(weights, None)(samples)[0] == pytest.approx(expected, abs=5e-3)
-    fitted = np.load(PROJECTION)
+    fitted = np.load(projection_file(WHISPER))
     quantised = whisper.Encoder(weights, dict(zip(fitted["loud_layers"], fitted["loud"], strict=True)))(samples)[0]
     assert np.corrcoef((quantised - quantised.mean(0)).ravel(), (expected - expected.mean(0)).ravel())[0, 1] > 0.97
 
 
 @pytest.mark.parametrize("gain", [1, 0.01])
 def test_speech_is_found_at_its_times_at_any_level(gain):
-    (passage,) = analyse(wav(np.pad(speech(1), (70 * RATE, 5 * RATE)) * gain)).passages
+    (passage,) = analyse(wav(np.pad(speech(1), (70 * RATE, 5 * RATE)) * gain)).sounds[0].passages
     assert passage.times[0] / 50 == pytest.approx(70.5, abs=0.3)
     assert passage.times[-1] / 50 == pytest.approx(70 + len(speech(1)) / RATE - 0.6, abs=0.4)
     assert len(passage) > 0.7 * len(speech(1)) / 320
@@ -104,17 +104,19 @@ NOT_SPEECH = {
 @pytest.mark.parametrize("kind", NOT_SPEECH)
 def test_what_is_not_speech_gets_a_reason(kind):
     analysis = analyse(NOT_SPEECH[kind]())
-    assert analysis.passages == []
+    assert analysis.sounds == []
     assert ("no sound track" if "video" in kind else "no speech") in analysis.note
 
 
 def test_the_fingerprint_knows_copies_from_other_readings():
-    original = analyse(wav(speech(1))).fingerprint
-    assert is_copy(analyse(mp3(speech(1), 8000)).fingerprint, original)
-    assert is_copy(analyse(wav(decode(mp3(speech(1)))[0][5 * RATE + 160 : 20 * RATE] * 0.2)).fingerprint, original)
-    assert not is_copy(analyse(wav(signal.resample_poly(speech(1), 100, 103))).fingerprint, original)
-    assert not is_copy(analyse(wav(speech(2))).fingerprint, original)
-    assert not is_copy(analyse(wav(np.concatenate([speech(1), speech(2)[: 9 * RATE]]))).fingerprint, original)
+    original = analyse(wav(speech(1))).sounds[0].fingerprint
+    assert is_copy(analyse(mp3(speech(1), 8000)).sounds[0].fingerprint, original)
+    assert is_copy(
+        analyse(wav(decode(mp3(speech(1)))[0][5 * RATE + 160 : 20 * RATE] * 0.2)).sounds[0].fingerprint, original
+    )
+    assert not is_copy(analyse(wav(signal.resample_poly(speech(1), 100, 103))).sounds[0].fingerprint, original)
+    assert not is_copy(analyse(wav(speech(2))).sounds[0].fingerprint, original)
+    assert not is_copy(analyse(wav(np.concatenate([speech(1), speech(2)[: 9 * RATE]]))).sounds[0].fingerprint, original)
 
 
 def test_passages_end_where_the_voice_changes_and_keep_their_bounds():
