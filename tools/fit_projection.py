@@ -2,7 +2,7 @@
 
 Random words in seven languages are each read by several voices, through random rooms and channels. The readings
 are aligned, and a linear discriminant keeps the directions of the encoder in which they agree. None of the voices
-is in a benchmark corpus. A new projection is a new acoustic model: stores made with the old one are refused.
+is in a benchmark corpus. `fit_voice.py` then makes an acoustic model of it.
 """
 
 import itertools

@@ -37,11 +37,12 @@ class WhisperModel:
         weights = checked_weights(weights_file)
         self._encoder = Encoder(weights, dict(zip(fitted["loud_layers"], fitted["loud"], strict=True)), provider)
         self._matrix, self._position_means = fitted["matrix"], fitted["position_means"]
-        self._voice_scale = fitted["voice_scale"]
+        # Each model scales its own voice vectors. The first one has no discriminant, and so also hears the room.
+        self._voice = fitted["voice_matrix" if "voice_matrix" in fitted else "voice_scale"]
 
     def encode(self, samples: Floats) -> Encoding:
         last, early = self._encoder(samples)
-        return Encoding(last @ self._matrix - self._position_means[: len(last)], early * self._voice_scale)
+        return Encoding(last @ self._matrix - self._position_means[: len(last)], np.dot(early, self._voice))
 
 
 def checked_weights(path: Path) -> Weights:
