@@ -1,5 +1,45 @@
-"""The archive on disk, and the Python API to it."""
+"""The archive on disk, and the Python API to it: all that the service layer may import from here."""
 
-from zrstream.index.archive import Archive
+from zrstream.index.archive import MAX_TOPICS, TOPIC_MODELS, Archive
+from zrstream.index.decisions.consent import Reach
+from zrstream.index.decisions.labels import label_key
+from zrstream.index.ingest.model import FRONTENDS, ModelSource, fetch_model
+from zrstream.index.ingest.reading import Reading, analyse, load
+from zrstream.index.query.hearing import relink_advice
+from zrstream.index.query.listings import TABLES
+from zrstream.index.query.queries import Clip, Term, Topic, fields_of
+from zrstream.index.query.tiers import Annotation, Tier
+from zrstream.index.reader import Reader
+from zrstream.index.store.disk import replacing
+from zrstream.index.store.records import ConsentKind, File, LabelKind, Signature, printable
+from zrstream.index.writer import Writer
 
-__all__ = ["Archive"]
+__all__ = [
+    "FRONTENDS",
+    "MAX_TOPICS",
+    "TABLES",
+    "TOPIC_MODELS",
+    "Annotation",
+    "Archive",
+    "Clip",
+    "ConsentKind",
+    "File",
+    "LabelKind",
+    "ModelSource",
+    "Reach",
+    "Reader",
+    "Reading",
+    "Signature",
+    "Term",
+    "Tier",
+    "Topic",
+    "Writer",
+    "analyse",
+    "fetch_model",
+    "fields_of",
+    "label_key",
+    "load",
+    "printable",
+    "relink_advice",
+    "replacing",
+]

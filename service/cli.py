@@ -3,11 +3,12 @@
 import logging
 import os
 import sys
+from collections.abc import Callable
 
 import typer
 
 from zrstream.errors import ZrstreamError
-from zrstream.service.commands import admin, catalogue, user
+from zrstream.service.commands import admin, catalogue, consent, curating, user
 
 log = logging.getLogger("zrstream")
 app = typer.Typer(
@@ -22,15 +23,29 @@ ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUM
 
 app.command("index", help="Take in what is new in DIR, refresh, and print the topics.")(admin.take_in)
 app.command("watch", help="Run as a daemon: take in recordings as they come, and keep the topics fresh.")(admin.take_in)
-for command in (user.query, user.status, user.search, user.report, user.audio, user.label, user.export):
+COMMANDS: tuple[Callable[..., None], ...] = (
+    *(
+        user.query,
+        user.status,
+        user.search,
+        user.report,
+        user.audio,
+        user.export,
+        catalogue.classify,
+        catalogue.evaluate,
+    ),
+    *(curating.label, curating.merge, curating.split, curating.assign, curating.undo, consent.forget, consent.restrict),
+    *(admin.retry, admin.backup, admin.restore, admin.check, admin.reindex, admin.fetch_model),
+)
+for command in COMMANDS:
     app.command()(command)
-for comparison in (catalogue.classify, catalogue.evaluate):
-    app.command()(comparison)
-for upkeep in (admin.forget, admin.retry, admin.backup, admin.check, admin.fetch_model):
-    app.command()(upkeep)
 
 
 def main() -> None:
+    if os.name == "nt":
+        sys.exit(
+            "zrstream needs Linux or macOS: on Windows, install it in WSL (https://learn.microsoft.com/windows/wsl/install)"
+        )
     # Each process computes on one thread, so that `workers` alone decides how many cores are used.
     os.environ |= dict.fromkeys(ONE_THREAD, "1")
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]

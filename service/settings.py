@@ -5,17 +5,17 @@ import os
 import tomllib
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from zrstream.errors import UsageError
-from zrstream.index.archive import MAX_TOPICS, TOPIC_MODELS
-from zrstream.index.ingest.model import FRONTENDS, ModelSource
+from zrstream.index import FRONTENDS, MAX_TOPICS, TOPIC_MODELS, ModelSource
 
 SYSTEM_FILE = Path("/etc/zrstream/zrstream.toml")
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _setting(default: Any, kind: type, limits: tuple[Any, ...] = ()) -> Any:
-    """`limits` are the least and the most of a number, or the choices of a string."""
+    """`limits` are the choices of a string; or the least and the most of a number, then words that may stand for it."""
     return field(default=default, metadata={"kind": kind, "limits": limits})
 
 
@@ -26,9 +26,9 @@ class Settings:
     frontend: str | None = _setting(None, str, FRONTENDS)
     model: Path | None = _setting(None, Path)
     provider: str = _setting(ModelSource.provider, str)
-    topics: int | None = _setting(None, int, (1, MAX_TOPICS))
+    topics: int | Literal["auto"] | None = _setting(None, int, (1, MAX_TOPICS, "auto"))
     topic_model: str = _setting(TOPIC_MODELS[0], str, TOPIC_MODELS)
-    workers: int = _setting(min(len(os.sched_getaffinity(0)), 8), int, (1, 256))
+    workers: int = _setting(min(CORES, 8), int, (1, 256))
     cluster: str | None = _setting(None, str)
     settle_s: float = _setting(2.0, float, (0, 3600))
     rescan_s: float = _setting(15.0, float, (0.1, 86_400))
@@ -74,8 +74,9 @@ def _checked(key: str, value: Any, where: str, base: Path) -> Any:
     if kind is bool:
         good, wanted = isinstance(value, bool), "true or false"
     elif kind in (int, float):
-        good = type(value) in (int, kind) and limits[0] <= value <= limits[1]
+        good = limits[0] <= value <= limits[1] if type(value) in (int, kind) else value in limits[2:]
         wanted = f"{'a whole number' if kind is int else 'a number'} from {limits[0]} to {limits[1]}"
+        wanted += "".join(f', or "{word}"' for word in limits[2:])
     else:
         good = (
             isinstance(value, str | Path) and value != "" and "\0" not in str(value) and (not limits or value in limits)

@@ -19,6 +19,10 @@ class AudioError(ZrstreamError):
     exit_code = 3
 
 
+class PassingError(AudioError):
+    """A file could not be read this time, perhaps through no fault of its own."""
+
+
 class StoreBusyError(ZrstreamError):
     """Another `watch` or `index` is writing to the store."""
 
@@ -31,10 +35,26 @@ class StoreError(ZrstreamError):
     exit_code = 5
 
 
+class DamageError(StoreError):
+    """The store's bytes are not those that were written."""
+
+    def __init__(self, fault: str, store: object = "") -> None:
+        super().__init__(fault, store)
+        self.fault, self._store = fault, store
+
+    def __str__(self) -> str:
+        where = f" at {self._store}" if self._store else ""
+        return f"the store{where} is damaged: {self.fault}. `zrstream restore DIR` brings back a backup"
+
+
 class ModelError(ZrstreamError):
     """The acoustic model cannot be fetched or loaded."""
 
     exit_code = 6
+
+
+class WorkerStartError(ZrstreamError):
+    """A worker process cannot be started, which is no fault of any file's."""
 
 
 class DiskFullError(ZrstreamError):

@@ -22,3 +22,13 @@ def quantise(vectors: NDArray[np.float32]) -> Frames:
 
 def as_floats(frames: Frames) -> NDArray[np.float32]:
     return np.multiply(frames, np.float32(1 / SCALE), dtype=np.float32)
+
+
+def blanked(rows: NDArray[np.void], runs: list[tuple[int, int]]) -> NDArray[np.void]:
+    """With zeros, which match nothing, in some runs of rows. Their times stay, so that no span shifts."""
+    rows = rows.copy()
+    for start, end in runs:
+        for field in ("frame", "unit", "root"):
+            rows[field][start:end] = 0
+    rows.flags.writeable = False
+    return rows

@@ -5,6 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from zrstream.arrays import Ints, Mask
+from zrstream.extent import Extent, touches
+
 Spans = NDArray[np.int64]
 
 
@@ -31,3 +34,33 @@ def end_of(span: Any) -> Any:
 def position_of(span: Any) -> Any:
     """The start, on one axis through all passages."""
     return span >> 8
+
+
+def run_of(passage: int, start: int = 0, end: int = 0xFFFF) -> Extent:
+    """Frames of a passage, by default all, on the axis of `position_of`. A run may be longer than a span."""
+    return passage << 16 | start, passage << 16 | end
+
+
+def passage_at(position: int) -> int:
+    return position >> 16
+
+
+def spans_touch(spans: Spans, runs: list[Extent]) -> Mask:
+    return touches(position_of(spans), position_of(spans) + length_of(spans), runs)
+
+
+def row_of(starts: Spans, spans: Spans) -> Ints:
+    """The stretch that each span starts in, given the empty span at the start of each stretch, in order."""
+    return np.searchsorted(starts, spans, "right") - 1
+
+
+def core_runs(spans: Spans) -> list[Extent]:
+    """The middle half of each span: what touches that is the same sound, and not a neighbour."""
+    margins = length_of(spans) // 4
+    return list(
+        zip(
+            (position_of(spans) + margins).tolist(),
+            (position_of(spans) + length_of(spans) - margins).tolist(),
+            strict=True,
+        )
+    )

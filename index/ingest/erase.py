@@ -1,48 +1,67 @@
-"""Taking recordings out: because their file was replaced, or because they are withdrawn."""
+"""Taking speech out: because other audio has taken its place, or because it is withdrawn."""
 
+import numpy as np
+
+from zrstream.extent import Extent, merged
+from zrstream.frames import blanked
 from zrstream.index.ingest import file_states
 from zrstream.index.store import link_graph
-from zrstream.index.store.database import Transaction
-from zrstream.index.store.records import File, Recording
+from zrstream.index.store.records import Content, Recording
+from zrstream.index.store.transaction import Transaction
+from zrstream.span import run_of, spans_touch
 
 
-def erase_speech(txn: Transaction, recording: Recording) -> None:
-    """Remove a recording's frames, links, occurrences and topics."""
-    if not recording.passages:
-        return
-    link_graph.remove(txn, recording.passages)
-    for passage in recording.passages:
-        txn.header.speech_frames -= txn.passages[passage].frames
-        for table in (txn.passages, txn.voices, txn.speech, txn.replays, txn.occurrences, txn.mixtures):
-            table.discard(passage)
-    recording.passages = []
-    txn.header.seconds -= recording.seconds
-    txn.header.erasures += 1
-    txn.header.revision += 1
+def erase_speech(txn: Transaction, recording: Recording, extents: list[Extent]) -> None:
+    """Remove the frames, links and occurrences in some extents of a recording. The caller saves it."""
+    runs, had_speech = [], bool(recording.passages)
+    for passage in list(recording.passages):
+        rows, old = txn.speech[passage], txn.blanks.get(passage) or []
+        new = merged([*old, *(tuple(np.searchsorted(rows["time"], extent).tolist()) for extent in extents)])
+        if new == old:
+            continue
+        txn.header.speech_frames -= sum(end - start for start, end in new) - sum(end - start for start, end in old)
+        runs += (own := [run_of(passage, *run) for run in new])
+        if new == [(0, len(rows))]:
+            for table in (txn.passages, txn.voices, txn.speech, txn.blanks, txn.replays, txn.occurrences, txn.mixtures):
+                table.discard(passage)
+            recording.passages.remove(passage)
+            continue
+        txn.speech[passage], txn.blanks[passage] = blanked(rows, new), new
+        if (occurrences := txn.occurrences.get(passage)) is not None:
+            txn.occurrences[passage] = occurrences[~spans_touch(occurrences["span"], own)]
+    if runs:
+        link_graph.remove(txn, runs)
+        recording.erased = merged([*recording.erased, *extents])
+        txn.header.seconds -= recording.seconds * (had_speech and not recording.passages)
+        txn.header.erasures += 1
+        txn.header.revision += 1
 
 
-def release(txn: Transaction, file: File) -> None:
-    """`file` no longer holds its recording. A recording left without a name goes, unless it is withdrawn."""
-    digest, file.digest = file.digest, ""
-    if not digest:
-        return
-    recording = txn.recordings[digest]
-    recording.names.remove(file.name)
-    file_states.save_file(txn, file)
-    if recording.names or recording.state == "forgotten":
-        file_states.save_recording(txn, recording)
-    else:
-        delete(txn, recording)
+def part_from_copies(txn: Transaction, recording: Recording) -> None:
+    """It neither is a copy nor has any. Former copies are read again, unless withdrawn. The caller saves it."""
+    if recording.original:
+        (original := txn.recordings[recording.original]).copies.remove(recording.id)
+        txn.recordings[original.id] = original
+    copies, recording.copies, recording.original, recording.offset = recording.copies, [], "", None
+    txn.recordings[recording.id] = recording
+    for copy in (txn.recordings[each] for each in copies):
+        copy.original, copy.offset = "", None
+        file_states.save_recording(txn, copy)
 
 
-def delete(txn: Transaction, recording: Recording) -> None:
-    """Remove every trace of a recording. Its names and its copies are read again, as new."""
-    if recording.original and (original := txn.recordings.get(recording.original)):
-        original.copies.remove(recording.digest)
-        txn.recordings[original.digest] = original
-    erase_speech(txn, recording)
-    for member in (recording, *(txn.recordings[digest] for digest in recording.copies)):
-        for table in (txn.recordings, txn.fingerprints, txn.withdrawn):
-            table.discard(member.digest)
-        for name in member.names:
-            file_states.requeue(txn, name)
+def delete_recordings(txn: Transaction, content: Content) -> None:
+    """Their fingerprints stay until the next sweep, and for good if a decision refers to them."""
+    for each in content.recordings:
+        erase_speech(txn, recording := txn.recordings[each], file_states.WHOLE)
+        part_from_copies(txn, recording)
+    for each in content.recordings:
+        txn.recordings.discard(each)
+    content.recordings, txn.header.unswept = [], True
+    txn.contents[content.digest] = content
+
+
+def delete_content(txn: Transaction, content: Content) -> None:
+    delete_recordings(txn, content)
+    txn.contents.discard(content.digest)
+    for name in content.names:
+        file_states.drop_file(txn, name)

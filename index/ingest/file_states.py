@@ -1,23 +1,47 @@
-"""Names and their states. A recording is known by its content; paths are names for it."""
+"""Names and their states. A name holds a content, and a content holds recordings, which are known by their sound."""
 
 import os
-import unicodedata
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
-from zrstream.errors import UsageError
-from zrstream.index.store.database import Transaction
-from zrstream.index.store.records import File, Recording, Signature, printable
+from zrstream.extent import ENDLESS, Extent, without
+from zrstream.index.store.records import Content, File, Recording, Signature, printable
+from zrstream.index.store.transaction import Transaction
+
+WHOLE = [(0, ENDLESS)]
 
 
 def signature_of(stat: os.stat_result) -> Signature:
     return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
 
 
+def is_whole(extents: list[Extent]) -> bool:
+    return extents == WHOLE
+
+
+def recordings_of(txn: Transaction, digest: str) -> list[Recording]:
+    content = txn.contents.get(digest) if digest else None
+    return [txn.recordings[each] for each in content.recordings] if content else []
+
+
+def needs_reading(recording: Recording) -> bool:
+    """Whether the store lacks speech of it that is not withdrawn: a withdrawal was lifted, or its original went."""
+    lacking = recording.erased if recording.passages else [] if recording.original else recording.erased or WHOLE
+    return bool(without(lacking, recording.withdrawn))
+
+
+def lacks_speech(txn: Transaction, digest: str) -> bool:
+    return any(map(needs_reading, recordings_of(txn, digest)))
+
+
 def save_file(txn: Transaction, file: File) -> None:
     """Store a file with its state brought up to date."""
+    recordings = recordings_of(txn, file.digest)
+    if not (file.queued or file.error or file.withdrawn) and any(map(needs_reading, recordings)):
+        file.queued, txn.requeued[file.name] = True, file.name
+    elif not file.queued:
+        txn.requeued.discard(file.name)
     drop_file(txn, file.name)
-    file.state, file.reason = _state(txn, file)
+    file.state, file.reason = _state(txn, file, recordings)
     txn.files[file.name] = file
     if file.state == "failed":
         txn.failures[file.name] = file.name
@@ -36,54 +60,49 @@ def _tally(txn: Transaction, file: File, sign: int) -> None:
     txn.header.queued_bytes += sign * file.signature[0] * (file.state == "queued")
 
 
-def _state(txn: Transaction, file: File) -> tuple[str, str]:
-    recording = txn.recordings.get(file.digest) if file.digest else None
-    if file.withdrawn or (recording and recording.state == "forgotten"):
+def _state(txn: Transaction, file: File, recordings: list[Recording]) -> tuple[str, str]:
+    kept = [recording for recording in recordings if not is_whole(recording.withdrawn)]
+    if file.withdrawn or (recordings and not kept and not (file.queued and file.present)):
         return "forgotten", "withdrawn with `zrstream forget`, or a copy of a recording that was"
     if not file.present:
         return "missing", "no longer in the folder"
     if file.queued:
         return "queued", "waiting to be read"
-    if file.error or recording is None:
+    if file.error or not file.digest:
         return "failed", file.error
-    if recording.state == "duplicate":
-        return "duplicate", f"the same audio as {name_of(txn.recordings[recording.original])}"
-    if recording.state == "indexed" and recording.names[0] != file.name:
-        return "duplicate", f"the same bytes as {name_of(recording)}"
-    if recording.state == "indexed" and not txn.header.units_stage:
+    content, indexed = txn.contents[file.digest], [recording for recording in kept if recording.passages]
+    if not kept:
+        return "no_speech", content.note
+    if not indexed:
+        original = txn.recordings.get(kept[0].original)
+        if original is None:
+            return "forgotten", "all of its speech lies in stretches withdrawn with `zrstream forget`"
+        return "duplicate", f"the same audio as {printable(original.name) or 'a file that has moved'}"
+    if indexed[0].name != file.name:
+        return "duplicate", f"the same bytes as {printable(indexed[0].name)}"
+    if not txn.header.units_stage:
         return "queued", "waiting for enough speech to learn units from"
-    return recording.state, recording.note
+    partly = "part of it is withdrawn" if any(recording.withdrawn for recording in recordings) else ""
+    return "indexed", "; ".join(filter(None, [content.note, partly]))
+
+
+def save_content(txn: Transaction, content: Content) -> None:
+    """Store a content, and bring up to date what follows from its names: its own files, and those of its copies."""
+    txn.contents[content.digest] = content
+    txn.header.unswept |= not content.names
+    files = [txn.files[name] for name in content.names]
+    for recording in (recordings := recordings_of(txn, content.digest)):
+        recording.name = next((file.name for file in files if not file.withdrawn), "")
+        recording.restricted_name = any(file.restricted for file in files)
+        txn.recordings[recording.id] = recording
+    copies = {txn.recordings[copy].content for recording in recordings for copy in recording.copies}
+    for file in files + [txn.files[name] for digest in copies for name in txn.contents[digest].names]:
+        save_file(txn, file)
 
 
 def save_recording(txn: Transaction, recording: Recording) -> None:
-    """Store a recording, and bring up to date the states of its names and of its copies' names."""
-    txn.recordings[recording.digest] = recording
-    for member in (recording, *(txn.recordings[digest] for digest in recording.copies)):
-        for name in member.names:
-            save_file(txn, txn.files[name])
-
-
-def name_of(recording: Recording) -> str:
-    return printable(recording.names[0])
-
-
-def original_of(txn: Transaction, recording: Recording) -> Recording:
-    """The recording that counts in this one's place: itself, unless it is a copy."""
-    return txn.recordings.get(recording.original) or recording
-
-
-def bind(txn: Transaction, folder: Path) -> None:
-    """Record the watched folder. It may have moved, but another folder's files would pass for replacements."""
-    if txn.header.folder not in ("", str(folder)):
-        known = {(os.path.basename(file.name), file.signature[0]) for file in txn.files.values() if file.digest}
-        names = {name for name, _ in known}
-        here = {(path.name, path.stat().st_size) for path in folder.rglob("*") if path.name in names and path.is_file()}
-        if 2 * len(known & here) < len(known):
-            raise UsageError(
-                f"this store describes {printable(txn.header.folder)}, and most of its files are not in "
-                f"{printable(str(folder))}: give that folder its own store with --store"
-            )
-    txn.header.folder = str(folder)
+    txn.recordings[recording.id] = recording
+    save_content(txn, txn.contents[recording.content])
 
 
 def note_scan(txn: Transaction, changed: Mapping[str, Signature], gone: Iterable[str]) -> None:
@@ -96,73 +115,38 @@ def note_scan(txn: Transaction, changed: Mapping[str, Signature], gone: Iterable
     for name in gone:
         if (old := txn.files.get(name)) is None:
             continue
-        if old.digest or old.withdrawn:
+        if old.digest or old.withdrawn or old.restricted:
             old.present = False
             save_file(txn, old)
         else:
             drop_file(txn, name)
 
 
-def attach(txn: Transaction, file: File, recording: Recording) -> None:
-    """Make `file` a name of `recording`. If an earlier name has gone from the folder, the file was moved."""
-    if file.name not in recording.names:
-        moved = next((name for name in recording.names if not txn.files[name].present), None)
+def attach(txn: Transaction, file: File, content: Content) -> None:
+    """Make `file` a name of `content`. If an earlier name has gone from the folder, the file was moved."""
+    if file.name not in content.names:
+        moved = next((name for name in content.names if not txn.files[name].present), None)
         if moved is None:
-            recording.names.append(file.name)
+            content.names.append(file.name)
         else:
-            recording.names[recording.names.index(moved)] = file.name
+            content.names[content.names.index(moved)] = file.name
             drop_file(txn, moved)
-    file.digest, file.queued, file.error = recording.digest, False, ""
-    txn.recordings[recording.digest] = recording
+    file.digest, file.queued, file.error, file.passing = content.digest, False, "", False
+    txn.contents[content.digest] = content
     save_file(txn, file)
-    save_recording(txn, recording)
+    save_content(txn, content)
+
+
+def detach(txn: Transaction, file: File) -> None:
+    """`file` no longer holds its content. That stays until the next sweep, since it may only have been renamed."""
+    digest, file.digest = file.digest, ""
+    save_file(txn, file)
+    if digest:
+        (content := txn.contents[digest]).names.remove(file.name)
+        save_content(txn, content)
 
 
 def queue(txn: Transaction, file: File) -> None:
-    file.queued = True
+    """For anything but a scan, whose caller knows what it queues."""
+    file.queued, txn.requeued[file.name] = True, file.name
     save_file(txn, file)
-    txn.header.requeues += 1
-
-
-def requeue(txn: Transaction, name: str) -> None:
-    """Have a name read again from scratch; its recording must no longer list it."""
-    file = txn.files[name]
-    if file.present:
-        queue(txn, File(name, file.signature))
-    else:
-        drop_file(txn, name)
-
-
-def find_file(txn: Transaction, text: str) -> File:
-    """The file that a user names: as `export files` prints it, or by its path."""
-    folder = os.path.realpath(txn.header.folder)
-    path = os.path.join(os.path.realpath(os.path.dirname(text)), os.path.basename(text))
-    for name in (text, text.removeprefix("'"), os.path.normpath(text), os.path.relpath(path, folder)):
-        if (file := txn.files.get(name)) is not None:
-            return file
-    typed = unicodedata.normalize("NFC", printable(text))  # macOS stores accents apart from their letters
-    for file in txn.files.values():
-        if unicodedata.normalize("NFC", printable(file.name)) in (typed, typed.removeprefix("'")):
-            return file
-    raise UsageError(f"no file named {printable(text)} is in the store; `zrstream export files` lists the names")
-
-
-def audio_paths(txn: Transaction, recording: Recording) -> list[Path]:
-    """Where the recording can be heard, best first: under its own names, then in copies of the same length."""
-    copies = [txn.recordings[digest] for digest in recording.copies]
-    whole = [recording, *(copy for copy in copies if same_length(copy, recording))]
-    files = [txn.files[name] for member in whole for name in member.names]
-    paths = [(Path(txn.header.folder, file.name), file) for file in files]
-    return [path for path, file in paths if not file.queued and _unchanged(path, file.signature)]
-
-
-def same_length(copy: Recording, original: Recording) -> bool:
-    """Whether a copy is whole, so that times in one hold for the other."""
-    return abs(copy.seconds - original.seconds) < 0.25
-
-
-def _unchanged(path: Path, signature: Signature) -> bool:
-    try:
-        return signature_of(path.stat())[:2] == signature[:2]
-    except OSError:
-        return False

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from zrstream.encoder.identity import frontend_of
 from zrstream.index.query.queries import MIN_SPEECH_S
-from zrstream.index.store.database import Transaction
+from zrstream.index.store.transaction import Transaction
 from zrstream.matching.posteriorgram import Centroids, Units
 from zrstream.timebase import FRAME_RATE
 

@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 
 from zrstream.audio.fingerprint import agreements
 from zrstream.encoder.passage import Passage, voice_gap
+from zrstream.frames import blanked
 from zrstream.graph.interval import collapse
 from zrstream.graph.link import halves, strength
 from zrstream.index.ingest import file_states
 from zrstream.index.ingest.frontend import frontend, units_of
 from zrstream.index.store import link_graph
-from zrstream.index.store.database import Store, Transaction
-from zrstream.index.store.patch_index import FLAT_FRAMES, GROWTH, PatchIndex, basis_of, train_quantiser
+from zrstream.index.store.patch_index import PatchIndex
+from zrstream.index.store.quantiser import FLAT_FRAMES, GROWTH, basis_of, train_quantiser
+from zrstream.index.store.transaction import Transaction
 from zrstream.matching.match import Matches, thin, verify
 from zrstream.matching.patch import PATCH_FRAMES, learn_basis
 from zrstream.matching.posteriorgram import Posteriorgram, posteriorgram
@@ -39,27 +41,17 @@ class Matcher:
         self.index = PatchIndex(folder, progress)
         self._progress = progress
 
-    def prepare(self, store: Store, coming: list[Passage]) -> None:
+    def prepare(self, txn: Transaction, coming: list[Passage]) -> None:
         """Relearn or retrain if the `coming` speech makes it due. That depends on amounts of speech alone."""
-        with store.read() as txn:
-            header, frames = txn.header, txn.header.speech_frames + sum(map(len, coming))
-            stage = frontend(txn).stage(frames)
-        if not (stage or header.units_stage):
-            return
+        header, frames = txn.header, txn.header.speech_frames + sum(map(len, coming))
+        stage = frontend(txn).stage(frames)
         if stage > header.units_stage:
-            with store.write() as txn:
-                self._relearn(txn, coming, frames)
-                txn.header.units_stage = stage
-                if not header.units_stage:  # the files that waited for units
-                    for recording in list(txn.recordings.values()):
-                        file_states.save_recording(txn, recording)
-        elif frames >= max(FLAT_FRAMES, GROWTH * header.quantiser_frames):
-            with store.read() as txn:
-                quantiser = self._train(txn, coming, frames)
-            with store.write() as txn:
-                _set_quantiser(txn, quantiser, frames)
-        with store.read() as txn:
-            self.index.sync(txn)
+            self._relearn(txn, coming, frames)
+            waited, header.units_stage = not header.units_stage, stage
+            for digest in txn.contents.keys() if waited else []:
+                file_states.save_content(txn, txn.contents[digest])
+        elif header.units_stage and frames >= max(FLAT_FRAMES, GROWTH * header.quantiser_frames):
+            _set_quantiser(txn, self._train(txn, coming, frames), frames)
 
     def _train(self, txn: Transaction, coming: list[Passage], frames: int) -> NDArray[np.uint8]:
         units, basis = units_of(txn), basis_of(txn)
@@ -71,7 +63,10 @@ class Matcher:
         sample = [(rows["frame"], rows["time"]) for rows in stored.values()]
         sample += [(passage.frames, passage.times) for passage in coming[:: len(coming) // LEARNING_PASSAGES + 1]]
         units = frontend(txn).units.learn(*map(np.concatenate, zip(*sample, strict=True)))
-        stored = {passage: posteriorgram(rows["frame"], rows["time"], units) for passage, rows in stored.items()}
+        stored = {
+            passage: blanked(posteriorgram(rows["frame"], rows["time"], units), txn.blanks.get(passage) or [])
+            for passage, rows in stored.items()
+        }
         basis = learn_basis(chain(stored.values(), (posteriorgram(*part, units) for part in sample[len(stored) :])))
         txn.arrays["units"], txn.arrays["basis"] = units.packed(), basis.view("u1")
         _set_quantiser(txn, self._train(txn, coming, frames), frames)
@@ -89,7 +84,7 @@ class Matcher:
         matches = verify(passage, rows, *candidates, txn.speech.peek)
 
         def agreement(source: int, times: NDArray[np.int32], offset: int) -> float:
-            own, other = (txn.fingerprints.peek(txn.passages[number].digest) for number in (passage, source))
+            own, other = (txn.fingerprints.peek(txn.passages[number].recording) for number in (passage, source))
             assert own is not None and other is not None
             return float(agreements(own, other, times, offset).mean())
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from zrstream.encoder.analysis import Analyser
 
 REPOSITORY = "openai/whisper-tiny"
+REVISION = "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
 WEIGHTS = "model.safetensors"
 FRONTENDS = tuple(CURRENT)
 
@@ -48,10 +49,10 @@ class ModelSource:
     def identity(self) -> str:
         return self.kept or CURRENT[self.frontend or "whisper"]
 
-    def check(self, store: Store) -> None:
+    def check(self) -> None:
         if not is_shipped(self.identity()) or frontend_of(self.identity()) != self.frontend:
             raise StoreError(
-                f"the store at {store.path} was made with the acoustic model {self.identity()}, "
+                f"the store was made with the acoustic model {self.identity()}, "
                 f"not {CURRENT[self.frontend or 'whisper']}: use that model, or run `zrstream reindex`"
             )
 
@@ -78,13 +79,12 @@ def _download() -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     with suppress(OSError):
-        if isinstance(cached := try_to_load_from_cache(REPOSITORY, WEIGHTS), str):
+        if isinstance(cached := try_to_load_from_cache(REPOSITORY, WEIGHTS, revision=REVISION), str):
             return Path(cached)
     try:
-        return Path(hf_hub_download(REPOSITORY, WEIGHTS))
+        return Path(hf_hub_download(REPOSITORY, WEIGHTS, revision=REVISION))
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
         raise ModelError(
             f"cannot download {REPOSITORY} from Hugging Face ({type(error).__name__}). Run `zrstream fetch-model DIR` "
-            "on a machine with a network, copy DIR here, and give `--model DIR`; or give `--frontend sou`, "
-            "which needs no model but finds fewer words across voices"
+            "on a machine with a network, copy DIR here, and give `--model DIR`"
         ) from error

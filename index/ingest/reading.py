@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from zrstream.encoder.sound import Analysis
-from zrstream.errors import AudioError
-from zrstream.index.ingest.file_states import signature_of
+from zrstream.errors import AudioError, PassingError
+from zrstream.index.ingest.file_states import lacks_speech, signature_of
 from zrstream.index.ingest.model import ModelSource
 from zrstream.index.store.database import Store
 from zrstream.index.store.records import Signature
@@ -30,6 +30,8 @@ class Reading:
     digest: str = ""  # empty if the bytes could not be read
     analysis: Analysis | None = None
     error: str = ""
+    passing: bool = False  # the error may not be the file's own
+    inode: int = 0
 
 
 def read(
@@ -42,22 +44,26 @@ def read(
 ) -> Reading | None:
     """None if the file has gone, is no longer as it was when it `settled`, or changed while it was read."""
     path = folder / name
-    with suppress(OSError):
-        signature, digest, analysis, problem = signature_of(path.stat()), "", None, ""
+    signature, inode = settled or [0, 0, 0], 0
+    digest, analysis, problem, passing = "", None, "", False
+    try:
+        signature, inode = signature_of(stat := path.stat()), stat.st_ino
         if settled not in (None, signature):
             return None
-        try:
-            digest = digest_of(path, progress)
-            with store.read() as txn:
-                known = digest in txn.recordings
-            analysis = None if known else analyser(path)
-        except AudioError as error:
-            problem = str(error)
-        except OSError as error:
-            problem = f"cannot be read: {error.strerror}"
-        if signature_of(path.stat()) == signature:
-            return Reading(name, signature, digest, analysis, problem)
-    return None
+        digest = digest_of(path, progress)
+        with store.read() as txn:
+            known = digest in txn.contents and not lacks_speech(txn, digest)
+        analysis = None if known else analyser(path)
+    except (FileNotFoundError, NotADirectoryError, InterruptedError):
+        return None
+    except AudioError as error:
+        problem, passing = str(error), isinstance(error, PassingError)
+    except OSError as error:
+        problem, passing = f"the disk or the share failed to read it ({error.strerror})", True
+    with suppress(OSError):
+        if signature_of(path.stat()) != signature:
+            return None
+    return Reading(name, signature, digest, analysis, problem + "; it will be tried again" * passing, passing, inode)
 
 
 def digest_of(path: Path, progress: Progress = lambda: None) -> str:
@@ -76,6 +82,11 @@ def analyse(model: ModelSource, path: Path, progress: Progress = lambda: None) -
     analyser = loaded(model)
     with open(path, "rb") as file:
         return analyser(file, progress)
+
+
+def load(model: ModelSource, progress: Progress = lambda: None) -> None:
+    """Have the model ready in this process, or raise what keeps it from loading."""
+    loaded(model)
 
 
 @cache

@@ -7,7 +7,9 @@ import numpy as np
 
 from zrstream.errors import UsageError
 from zrstream.index.query import queries
+from zrstream.index.query.audience import Audience
 from zrstream.index.query.catalogue import match_labels, too_few
+from zrstream.index.query.timeline import shares, timeline
 from zrstream.index.refresh.inventory import Inventory
 from zrstream.index.store.database import Store
 from zrstream.topics import classifier
@@ -26,34 +28,34 @@ class Guess:
 @dataclass(frozen=True)
 class Classification:
     guesses: list[Guess]  # in order of name
-    accuracy: float | None  # in cross-validation; None if no label has two recordings
+    accuracy: float | None  # in cross-validation; None if there are too few labelled recordings to tell
     tested: int  # the recordings that it rests on
     labels: dict[str, int]  # how many recordings were given each
     skipped: dict[str, str]  # why each of these names was of no use
 
 
-def classify(store: Store, given: Mapping[str, str]) -> Classification:
+def classify(store: Store, given: Mapping[str, str], public: bool = False) -> Classification:
     with store.read() as txn:
-        if not queries.topics(txn):
+        if not queries.topics(audience := Audience(txn, public)):
             raise UsageError(queries.why_no_topics(txn))
-        matched = match_labels(txn, given)
-    digests, rows = recording_features(store)
-    row_of = {digest: row for row, digest in enumerate(digests)}
-    known = {row_of[digest]: label for digest, label in matched.labels.items() if digest in row_of}
+        matched = match_labels(audience, given)
+    sounds, rows = recording_features(store)
+    row_of = {sound: row for row, sound in enumerate(sounds)}
+    known = {row_of[sound]: label for sound, label in matched.labels.items() if sound in row_of}
     labels, numbers = np.unique(np.array(list(known.values()), object), return_inverse=True)
     if len(labels) < 2:
         raise too_few(matched, "recordings with two different labels")
     if len(labels) > MAX_LABELS:
         raise UsageError(f"there are {len(labels)} different labels; the limit is {MAX_LABELS}")
-    classes = np.full(len(digests), -1)
+    classes = np.full(len(sounds), -1)
     classes[list(known)] = numbers
     prediction, guesses = classifier.predict(rows, classes), []
-    for name, digest in sorted(matched.sources.items()):
+    for name, sound in sorted(matched.sources.items()):
         if name in matched.named:
             continue
-        if digest in matched.labels:  # a copy of a labelled recording
-            guesses.append(Guess(name, matched.labels[digest], 1.0))
-        elif (row := row_of.get(digest)) is not None:
+        if sound in matched.labels:  # a copy of a labelled recording
+            guesses.append(Guess(name, matched.labels[sound], 1.0))
+        elif (row := row_of.get(sound)) is not None:
             guesses.append(Guess(name, labels[prediction.classes[row]], round(float(prediction.confidences[row]), 4)))
     tested = len(prediction.held_out)
     accuracy = float(prediction.held_out.mean()) if tested else None
@@ -61,16 +63,16 @@ def classify(store: Store, given: Mapping[str, str]) -> Classification:
 
 
 def recording_features(store: Store) -> tuple[list[str], Sparse]:
-    """The digests of the recordings that have a term or a topic, and a row for each."""
+    """The ids of the recordings that have a term or a topic, and a row for each."""
     with store.read() as txn:
-        inventory, recordings = Inventory.of(txn), queries.indexed(txn)
-        topics = [dict(queries.recording_topics(txn, recording)) for recording in recordings]
+        inventory, recordings = Inventory.of(txn), (audience := Audience(txn)).recordings()
+        topics = [dict(shares(timeline(audience, recording))) for recording in recordings]
     ids = sorted(set().union(*topics))
     mixtures = np.array([[weights.get(topic, 0.0) for topic in ids] for weights in topics])
-    bags = bags_of_terms(inventory.evidence()[0], inventory.passages, inventory.sizes)
-    row_of = {recording.digest: row for row, recording in enumerate(recordings)}
-    owners = np.array([row_of[info.digest] for info in inventory.infos.values()])
-    members = count(owners, np.arange(len(owners)), (len(recordings), len(owners)))
+    bags = bags_of_terms(inventory.evidence()[0], inventory.stretches.starts, inventory.stretches.sizes)
+    row_of = {recording.id: row for row, recording in enumerate(recordings)}
+    owners = np.array([row_of.get(place.sound, -1) for place in inventory.stretches.places])
+    members = count(owners[owners >= 0], np.flatnonzero(owners >= 0), (len(recordings), len(owners)))
     rows = classifier.features(weigh(members @ bags.counts, bags.weights), mixtures)
     kept = np.flatnonzero(np.diff(rows.indptr))
-    return [recordings[row].digest for row in kept], rows[kept]
+    return [recordings[row].id for row in kept], rows[kept]

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from zrstream.errors import UsageError
 from zrstream.index.query import queries
+from zrstream.index.query.audience import Audience
 from zrstream.index.query.catalogue import match_labels, too_few
-from zrstream.index.store.database import Transaction
+from zrstream.index.query.timeline import shares, timeline
 from zrstream.topics.metrics import agreement
 
 
@@ -33,16 +34,16 @@ class Evaluation:
     skipped: dict[str, str]  # why each of these names was of no use
 
 
-def evaluate(txn: Transaction, given: Mapping[str, str]) -> Evaluation:
-    if not (current := queries.topics(txn)):
-        raise UsageError(queries.why_no_topics(txn))
-    matched = match_labels(txn, given)
+def evaluate(audience: Audience, given: Mapping[str, str]) -> Evaluation:
+    if not (current := queries.topics(audience)):
+        raise UsageError(queries.why_no_topics(audience.txn))
+    matched = match_labels(audience, given)
     if len(matched.labels) < 2:
         raise too_few(matched, "two labelled recordings")
     members: dict[int | None, Counter[str]] = defaultdict(Counter, {topic.id: Counter() for topic in current})
     topics = []
-    for digest, label in matched.labels.items():
-        weights = queries.recording_topics(txn, txn.recordings[digest])
+    for recording, label in matched.labels.items():
+        weights = shares(timeline(audience, audience.txn.recordings[recording]))
         topics.append(weights[0][0] if weights else None)
         members[topics[-1]][label] += 1
     mapping = []

@@ -1,113 +1,164 @@
 """Everything of one kind, row by row. No transaction stays open while the caller handles a row."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import astuple, dataclass
+from typing import Any
 
 import numpy as np
 
 from zrstream.graph.link import Links, regions_of, sureness
-from zrstream.graph.occurrence import OCCURRENCE, sure
-from zrstream.groups import slices
+from zrstream.graph.occurrence import sure
 from zrstream.index.decisions import labels
-from zrstream.index.ingest import file_states
-from zrstream.index.query import queries
+from zrstream.index.query import decided, queries
+from zrstream.index.query.audience import Audience, View
+from zrstream.index.query.timeline import shares, timeline
 from zrstream.index.store import link_graph
-from zrstream.index.store.database import Store, Transaction
 from zrstream.index.store.records import printable
-from zrstream.span import Spans, passage_of
+from zrstream.index.store.speech import all_occurrences
+from zrstream.span import Spans
+from zrstream.timebase import FRAME_RATE
+
+Row = tuple[Any, ...]
 
 CHUNK_PASSAGES = 100
 
 
-def files(store: Store) -> list[tuple[str, str, float, str]]:
-    with store.read() as txn:
-        rows = [(file, txn.recordings.get(file.digest)) for file in txn.files.values()]
+def files(view: View) -> list[Row]:
+    with view() as audience:
+        txn = audience.txn
+        rows = [(file, txn.contents.get(file.digest)) for file in txn.files.values() if audience.knows_file(file)]
     return sorted((printable(f.name), f.state, round(known.seconds, 2) if known else 0, f.reason) for f, known in rows)
 
 
-def failures(store: Store, limit: int) -> list[tuple[str, str]]:
-    """Some of the failed files, and why."""
-    with store.read() as txn:
-        return sorted((printable(name), txn.files[name].reason) for name in islice(txn.failures.values(), limit))
-
-
-def documents(store: Store) -> list[tuple[str, int, float, str]]:
-    with store.read() as txn:
+def documents(view: View) -> list[Row]:
+    with view() as audience:
         return [
-            (file_states.name_of(recording), topic, weight, labels.of(txn, "topic", topic).text)
-            for recording in queries.indexed(txn)
-            for topic, weight in queries.recording_topics(txn, recording)
+            (printable(of.name), topic, weight, labels.of(audience.txn, "topic", topic).text, of.channel)
+            for of in audience.recordings()
+            for topic, weight in shares(timeline(audience, of))
         ]
 
 
-def passages(store: Store) -> list[tuple[str, float, float, int, float, str]]:
-    with store.read() as txn:
+def passages(view: View) -> list[Row]:
+    with view() as audience:
         return [
-            (file_states.name_of(recording), s.start, s.end, s.topic, s.weight, labels.of(txn, "topic", s.topic).text)
-            for recording in queries.indexed(txn)
-            for s in queries.timeline(txn, recording, every_topic=True)
+            (
+                printable(of.name),
+                s.start,
+                s.end,
+                s.topic,
+                s.weight,
+                labels.of(audience.txn, "topic", s.topic).text,
+                of.channel,
+            )
+            for of in audience.recordings()
+            for mixed in timeline(audience, of)
+            for s in (queries.stretch_of(mixed, rank) for rank in range(len(mixed.topics)))
         ]
 
 
-def summaries(store: Store) -> list[tuple[int, int, str, float, float, int, str, str]]:
-    with store.read() as txn:
+def summaries(view: View) -> list[Row]:
+    with view() as audience:
         return [
-            (topic.id, rank, clip.file, clip.start, clip.end, clip.term, topic.label, clip.label)
-            for topic in queries.topics(txn)
+            (topic.id, rank, clip.file, clip.start, clip.end, clip.term, topic.label, clip.label, clip.channel)
+            for topic in queries.topics(audience)
             for rank, clip in enumerate(topic.clips, 1)
         ]
 
 
-def history(store: Store) -> list[tuple[int, str, int, int | str]]:
-    with store.read() as txn:
-        return [(round(e["time"]), e["event"], e["topic"], e["other"] or "") for e in txn.history.values()]
+def history(view: View) -> list[Row]:
+    with view() as audience:
+        return [(round(each.time), each.event, each.topic, each.other or "") for each in audience.txn.history.values()]
 
 
-def label_rows(store: Store) -> list[tuple[str, int, str, str]]:
+def label_rows(view: View) -> list[Row]:
     """Every current topic, named or not, and every term that has a label."""
-    with store.read() as txn:
-        rows = {("topic", topic.id): ("", "") for topic in queries.topics(txn)}
-        for kind, number, label in labels.every(txn):
-            if number not in txn.successors[kind]:
-                rows[kind, number] = label.text, "" if kind == "topic" else "yes" if label.hidden else "no"
-    return [(*key, *cells) for key, cells in rows.items()]
+    with view() as audience:
+        rows = [("topic", topic.id, topic.label, "") for topic in queries.topics(audience)]
+        named = dict(audience.txn.placed["term"].items())
+        known = queries.terms(audience, list(named), limit=1) if audience.public else named
+    return rows + [("term", n, label.text, "yes" if label.hidden else "no") for n, label in named.items() if n in known]
 
 
-def terms(store: Store) -> Iterator[tuple[int, str, float, float, str]]:
-    with store.read() as txn:
-        found = sure(np.frombuffer(b"".join(part.data for part in txn.occurrences.values()), OCCURRENCE))
-        names = {number: label.text for kind, number, label in labels.every(txn) if kind == "term"}
-        places = places_of(txn, found["span"])
+def decisions(view: View) -> list[Row]:
+    with view() as audience:
+        return [] if audience.public else [astuple(decision) for decision in decided.decisions(audience.txn)]
+
+
+def terms(view: View) -> Iterator[Row]:
+    with view() as audience:
+        found = sure(all_occurrences(audience.txn))
+        names = {number: label.text for number, label in audience.txn.placed["term"].items()}
+        places = places_of(audience, found["span"])
     for n in np.argsort(found["term"], kind="stable"):
-        term = int(found["term"][n])
-        file, start, end = places[n]
-        yield term, file, start, end, names.get(term, "")
+        term, (file, start, end, channel) = int(found["term"][n]), places[n]
+        if file:
+            yield term, file, start, end, names.get(term, ""), channel
 
 
-def links(store: Store) -> Iterator[tuple[str, float, float, str, float, float, float]]:
-    for chunk in link_chunks(store):
-        with store.read() as txn:
-            far, near = (places_of(txn, spans) for spans in regions_of(chunk))
+def links(view: View) -> Iterator[Row]:
+    for chunk in link_chunks(view):
+        with view() as audience:
+            far, near = (places_of(audience, spans) for spans in regions_of(chunk))
         for a, b, score in zip(near, far, sureness(chunk).astype(float).round(4).tolist(), strict=True):
             if a[0] and b[0]:
-                yield *a, *b, score
+                yield a[0], a[1], a[2], b[0], b[1], b[2], score, a[3], b[3]
 
 
-def link_chunks(store: Store) -> Iterator[Links]:
+def link_chunks(view: View) -> Iterator[Links]:
     """Each link once: the half that its later end holds."""
-    with store.read() as txn:
-        alive = np.array(txn.passages.keys(), np.int64)
+    with view() as audience:
+        alive = np.array(audience.txn.passages.keys(), np.int64)
     for start in range(0, len(alive), CHUNK_PASSAGES):
-        with store.read() as txn:
-            halves = link_graph.links_of(txn, alive[start], alive[start : start + CHUNK_PASSAGES][-1] + 1, alive)
+        with view() as audience:
+            halves = link_graph.links_of(
+                audience.txn, alive[start], alive[start : start + CHUNK_PASSAGES][-1] + 1, alive
+            )
         yield halves[halves["interval"] > halves["other"]]
 
 
-def places_of(txn: Transaction, spans: Spans) -> list[tuple[str, float, float]]:
-    """File, start and end; the file is empty if its passage has gone."""
-    names, times = np.full(len(spans), "", object), np.zeros((2, len(spans)))
-    order = np.argsort(spans, kind="stable")
-    for passage, part in slices(passage_of(spans[order])):
-        if name := queries.passage_name(txn, passage):
-            names[order[part]], times[:, order[part]] = name, queries.seconds_of(txn, passage, spans[order[part]])
-    return list(zip(names.tolist(), *times.tolist(), strict=True))
+def graph(view: View) -> Iterator[tuple[list[Row], list[Row]]]:
+    """In parts: intervals (id, file, start, end, channel, term or -1), and links (two ids and a score)."""
+    from zrstream.index.refresh.fold_in import terms_at
+
+    for chunk in link_chunks(view):
+        ids = np.unique([chunk["interval"], chunk["other"]])
+        with view() as audience:
+            columns = zip(ids.tolist(), places_of(audience, ids), terms_at(audience.txn, ids).tolist(), strict=True)
+        nodes = {node: (node, *place, term) for node, place, term in columns if place[0]}
+        edges = zip(
+            chunk["interval"].tolist(),
+            chunk["other"].tolist(),
+            sureness(chunk).astype(float).round(4).tolist(),
+            strict=True,
+        )
+        yield list(nodes.values()), [edge for edge in edges if edge[0] in nodes and edge[1] in nodes]
+
+
+def places_of(audience: Audience, spans: Spans) -> list[tuple[str, float, float, str]]:
+    """File, start, end and channel; the file is empty where the audience may not hear it."""
+    texts, times = np.full((2, len(spans)), "", object), np.zeros((2, len(spans)))
+    for recording, rows, starts, ends in audience.locate(spans):
+        texts[0, rows], texts[1, rows] = printable(recording.name), recording.channel
+        times[:, rows] = starts / FRAME_RATE, ends / FRAME_RATE
+    return list(zip(texts[0].tolist(), *times.tolist(), texts[1].tolist(), strict=True))
+
+
+@dataclass(frozen=True)
+class Listing:
+    rows: Callable[[View], Iterable[Row]]
+    columns: str
+    channels: str = ""  # the last columns, which only a store with such files shows
+
+
+TABLES = {
+    "files": Listing(files, "file state seconds reason"),
+    "links": Listing(links, "file_a start_a end_a file_b start_b end_b score", "channel_a channel_b"),
+    "terms": Listing(terms, "term file start end label", "channel"),
+    "documents": Listing(documents, "file topic weight label", "channel"),
+    "passages": Listing(passages, "file start end topic weight label", "channel"),
+    "summaries": Listing(summaries, "topic rank file start end term topic_label term_label", "channel"),
+    "labels": Listing(label_rows, "kind id label hidden"),
+    "history": Listing(history, "time event topic other"),
+    "decisions": Listing(decisions, "id time kind text place file start end"),
+}

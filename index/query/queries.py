@@ -1,20 +1,21 @@
 """Questions that the published snapshot answers at once. Nothing slow to import is needed here."""
 
-import shutil
-import time
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from zrstream.errors import UsageError
+from zrstream.extent import touches
+from zrstream.graph.occurrence import Occurrences, sure
 from zrstream.index.decisions import labels
-from zrstream.index.ingest import file_states
-from zrstream.index.store.database import Store, Transaction
-from zrstream.index.store.disk import has_writer, writer_notes
-from zrstream.index.store.records import STATES, Recording, printable
-from zrstream.span import end_of, start_of
+from zrstream.index.ingest.file_states import is_whole, recordings_of
+from zrstream.index.query.audience import Audience
+from zrstream.index.query.names import Names
+from zrstream.index.query.timeline import Mixed, shares, timeline
+from zrstream.index.store.records import SummaryClip, printable
+from zrstream.index.store.speech import extents_of, occurrences_of
+from zrstream.index.store.transaction import Transaction
 from zrstream.timebase import FRAME_RATE
 
 MIN_SPEECH_S = 240
@@ -29,6 +30,7 @@ class Clip:
     end: float
     term: int
     label: str = ""
+    channel: str = ""  # where the file has several that are heard alone
 
 
 @dataclass(frozen=True)
@@ -52,115 +54,108 @@ class Term:
 
 @dataclass(frozen=True)
 class Stretch:
-    """A passage on a recording's timeline, and one of its topics."""
+    """A part of a recording, and its main topic."""
 
     start: float
     end: float
     topic: int
     weight: float
+    assigned: bool = False  # a person gave the topic
+    channel: str = ""
 
 
-def topics(txn: Transaction) -> list[Topic]:
-    """The largest first. Recordings that were withdrawn and terms that were hidden since the refresh are left out."""
-    found = []
-    for topic in snapshot.topics if (snapshot := txn.snapshot) else []:
-        main = [txn.recordings.get(digest) for digest in topic["main"]]
-        files = [file_states.name_of(recording) for recording in main if recording and recording.state == "indexed"]
+def topics(audience: Audience) -> list[Topic]:
+    """The largest first. Speech that was closed, and sounds that were hidden, since the refresh are left out."""
+    txn, found = audience.txn, []
+    hidden = labels.hidden_terms(txn)
+    for topic in audience.outlines():
+        main = filter(None, map(txn.recordings.get, topic.main))
+        files = [printable(recording.name) for recording in main if recording.passages and audience.knows(recording)]
         clips = [
-            Clip(name, clip["start"] / FRAME_RATE, clip["end"] / FRAME_RATE, clip["term"], label.text)
-            for clip in topic["clips"]
-            if (name := passage_name(txn, clip["passage"]))
-            and not (label := labels.of(txn, "term", clip["term"])).hidden
+            Clip(printable(of.name), clip.start / FRAME_RATE, clip.end / FRAME_RATE, clip.term, label.text, of.channel)
+            for clip in topic.clips
+            if (of := audience.recording_of(clip.passage)) and audience.allows(of, clip.start, clip.end)
+            if not (label := labels.of(txn, "term", clip.term)).hidden and not _sounds_hidden(txn, clip, hidden)
         ]
-        count, text = topic["recordings"] - len(main) + len(files), labels.of(txn, "topic", topic["id"]).text
+        count, text = topic.recordings - len(topic.main) + len(files), labels.of(txn, "topic", topic.id).text
         if count:
-            found.append(Topic(topic["id"], text, round(topic["share"], 4), count, files, topic["rests_on"], clips))
+            found.append(
+                Topic(topic.id, text, round(topic.share, 4), count, list(dict.fromkeys(files)), topic.rests_on, clips)
+            )
     return found
 
 
-def topic(txn: Transaction, number: int) -> Topic:
+def _sounds_hidden(txn: Transaction, clip: SummaryClip, hidden: list[int]) -> bool:
+    """Whether a clip holds the middle of an occurrence of a hidden term."""
+    if not hidden or (found := txn.occurrences.get(clip.passage)) is None:
+        return False
+    if not len(spans := found["span"][np.isin(found["term"], hidden)]):
+        return False
+    middles = np.add(*extents_of(txn, clip.passage, spans)) // 2
+    return bool(touches(middles, middles + 1, [(clip.start, clip.end)]).any())
+
+
+def topic(audience: Audience, number: int) -> Topic:
     """A topic, or the successor of one that has ended."""
-    current = labels.successor(txn, "topic", number)
-    for found in topics(txn):
+    current = labels.successor(audience.txn, "topic", number)
+    for found in topics(audience):
         if found.id == current:
             return found
     raise UsageError(f"there is no topic {number}; `zrstream query` lists them")
 
 
-def terms(txn: Transaction, numbers: list[int], limit: int | None = None) -> list[Term]:
-    """Terms, or their successors, each with up to `limit` clips. One pass over the archive serves them all."""
-    numbers = [labels.successor(txn, "term", number) for number in numbers]
-    places = defaultdict(list)
-    for passage, occurrences in txn.occurrences.items():
-        wanted = occurrences["term"] == numbers[0] if len(numbers) == 1 else np.isin(occurrences["term"], numbers)
-        for span, term, fit, _ in occurrences[wanted].tolist():
-            places[term].append((-fit, passage, span))
-    found = []
-    for number in numbers:
-        label, clips = labels.of(txn, "term", number), []
-        for _, passage, span in sorted(places[number])[:limit]:
-            start, end = seconds_of(txn, passage, span)
-            clips.append(Clip(passage_name(txn, passage), float(start), float(end), number, label.text))
-        found.append(Term(number, label.text, label.hidden, clips))
-    return found
+def terms(audience: Audience, numbers: list[int], doubtful: bool = False, limit: int | None = None) -> dict[int, Term]:
+    """Terms, or their successors, by the ids given; not those with no place that the audience may hear."""
+    current = {number: labels.successor(audience.txn, "term", number) for number in numbers}
+    found = {}
+    for number, occurrences in occurrences_of(audience.txn, list(current.values())).items():
+        label = labels.of(audience.txn, "term", number)
+        clips = _clips(audience, occurrences if doubtful else sure(occurrences), label.text, limit)
+        if clips or _clips(audience, occurrences, "", 1):
+            found[number] = Term(number, label.text, label.hidden, clips)
+    return {number: found[now] for number, now in current.items() if now in found}
 
 
-def term(txn: Transaction, number: int) -> Term:
-    if not 0 < number < txn.header.next_term or not (found := terms(txn, [number])[0]).clips:
-        raise UsageError(f"there is no term {number}; `zrstream export terms` lists them")
-    return found
+def _clips(audience: Audience, occurrences: Occurrences, label: str, limit: int | None) -> list[Clip]:
+    """The first `limit` that may be heard. Only about so many are looked up."""
+    clips: dict[int, Clip] = {}
+    for first in range(0, len(occurrences), step := limit or len(occurrences) + 1):
+        for of, rows, starts, ends in audience.locate(occurrences["span"][first : first + step]):
+            for n, start, end in zip(rows.tolist(), starts.tolist(), ends.tolist(), strict=True):
+                term = int(occurrences["term"][0])
+                clips[first + n] = Clip(
+                    printable(of.name), start / FRAME_RATE, end / FRAME_RATE, term, label, of.channel
+                )
+        if limit and len(clips) >= limit:
+            break
+    return [clips[n] for n in sorted(clips)[:limit]]
 
 
-def seconds_of(txn: Transaction, passage: int, spans: Any) -> tuple[Any, Any]:
-    """The start and end on the file's timeline of a span, or of an array of spans, of one passage."""
-    rows = txn.speech.peek(passage)
-    assert rows is not None
-    return rows["time"][start_of(spans)] / FRAME_RATE, (rows["time"][end_of(spans) - 1] + 1) / FRAME_RATE
+def stretch_of(mixed: Mixed, rank: int = 0) -> Stretch:
+    number, weight = mixed.topics[rank]
+    start, end = mixed.start / FRAME_RATE, mixed.end / FRAME_RATE
+    return Stretch(start, end, number, round(weight, 4), mixed.assigned, mixed.recording.channel)
 
 
-def passage_name(txn: Transaction, passage: int) -> str:
-    """The name of a passage's file; empty if the passage is gone."""
-    info = txn.passages.get(passage)
-    return file_states.name_of(txn.recordings[info.digest]) if info else ""
+def fields_of(result: object) -> dict[str, Any]:
+    """A result as JSON has it: `channel` and `assigned` only where they say something."""
+    return {key: value for key, value in vars(result).items() if value or key not in ("channel", "assigned")}
 
 
-def timeline(txn: Transaction, recording: Recording, every_topic: bool = False) -> list[Stretch]:
-    """Each passage's main topic, or all of its topics."""
-    stretches = []
-    for passage in recording.passages:
-        info, mixture = txn.passages[passage], txn.mixtures.get(passage)
-        for number, weight in [] if mixture is None else mixture.tolist()[: None if every_topic else 1]:
-            stretches.append(Stretch(info.start / FRAME_RATE, info.end / FRAME_RATE, number, round(weight, 4)))
-    return stretches
-
-
-def recording_topics(txn: Transaction, recording: Recording) -> list[tuple[int, float]]:
-    """A recording's topics and their shares of its speech, the largest first."""
-    speech: dict[int, float] = defaultdict(float)
-    for passage in recording.passages:
-        mixture, frames = txn.mixtures.get(passage), txn.passages[passage].frames
-        for number, weight in [] if mixture is None else mixture.tolist():
-            speech[number] += weight * frames
-    total = sum(speech.values())
-    return [(number, round(speech[number] / total, 4)) for number in sorted(speech, key=lambda n: -speech[n])]
-
-
-def indexed(txn: Transaction) -> list[Recording]:
-    """The recordings that count, in order of name."""
-    return sorted((r for r in txn.recordings.values() if r.state == "indexed"), key=lambda r: r.names[0])
-
-
-def file_details(txn: Transaction, name: str) -> dict[str, Any]:
+def file_details(audience: Audience, name: str) -> dict[str, Any]:
     """A file's state and the reason for it, and the topics of its audio."""
-    file = file_states.find_file(txn, name)
-    details: dict[str, Any] = {"file": printable(file.name), "state": file.state, "reason": file.reason}
-    details |= {"seconds": 0.0, "topics": [], "timeline": []}
-    if recording := txn.recordings.get(file.digest):
-        details["seconds"] = round(recording.seconds, 2)
-        recording = file_states.original_of(txn, recording)
-        details["topics"] = [{"id": n, "weight": weight} for n, weight in recording_topics(txn, recording)]
-        details["timeline"] = [vars(stretch) for stretch in timeline(txn, recording)]
-    return details
+    txn, file = audience.txn, Names(audience).find(name)
+    recordings = [] if file.withdrawn else recordings_of(txn, file.digest)
+    stretches = sorted((each for one in recordings for each in timeline(audience, one)), key=lambda each: each.start)
+    details = {"file": printable(file.name), "state": file.state, "reason": file.reason}
+    restricted = [extent for recording in recordings for extent in recording.restricted]
+    if not audience.public and (file.restricted or restricted):
+        details["restricted"] = "all" if file.restricted or is_whole(restricted) else "part"
+    return details | {
+        "seconds": round(txn.contents[file.digest].seconds, 2) if file.digest else 0.0,
+        "topics": [{"id": number, "weight": weight} for number, weight in shares(stretches)],
+        "timeline": [fields_of(stretch_of(stretch)) for stretch in stretches],
+    }
 
 
 def why_waiting(txn: Transaction) -> str:
@@ -181,32 +176,3 @@ def why_no_topics(txn: Transaction) -> str:
     if snapshot is None or snapshot.revision != txn.header.revision:
         return "No topics yet: the next refresh by `zrstream watch` or `zrstream index` will find them."
     return "No topics yet: too few words recur between passages. Add more recordings."
-
-
-def status(store: Store) -> dict[str, Any]:
-    with store.read() as txn:
-        header, snapshot, waiting = txn.header, txn.snapshot, why_waiting(txn)
-    running, backlog = has_writer(store.path), header.states.get("queued", 0)
-    return {
-        "store": printable(str(store.path)),
-        "folder": printable(header.folder),
-        "model": header.model,
-        "running": running,
-        "paused": writer_notes(store.path).get("paused", "") if running else "",
-        "files": {state: header.states.get(state, 0) for state in STATES},
-        "hours": round(max(header.seconds, 0) / 3600, 3),
-        "speech_hours": round(header.speech_frames / FRAME_RATE / 3600, 3),
-        "waiting": waiting,
-        "backlog": backlog,
-        "backlog_bytes": header.queued_bytes,
-        "times_real_time": round(header.times_real_time, 1),
-        "eta_s": round(header.queued_bytes / header.bytes_per_second)
-        if header.bytes_per_second and not waiting
-        else None,
-        "topics": len(snapshot.topics) if snapshot else 0,
-        "refreshed": snapshot.time if snapshot else None,
-        "topics_age_s": round(time.time() - snapshot.time) if snapshot else None,
-        "topics_stale": (snapshot.revision if snapshot else 0) != header.revision,
-        "disk_bytes": sum(path.stat().st_size for path in store.path.glob("[!.]*")),
-        "disk_free_bytes": shutil.disk_usage(store.path).free,
-    }

@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from zrstream.arrays import Ints
+from zrstream.arrays import Doubles, Ints
 from zrstream.graph.interval import terms_among
 from zrstream.graph.link import MIN_STRENGTH, strength_of
 from zrstream.groups import slices
 from zrstream.index.store import link_graph
-from zrstream.index.store.database import MIXTURE, Transaction
+from zrstream.index.store.records import Place
+from zrstream.index.store.transaction import MIXTURE, Transaction
 from zrstream.span import Spans, passage_of
 from zrstream.topics.bag import count, weigh
 from zrstream.topics.plsa import fold_in
@@ -29,7 +30,8 @@ def fold_in_passages(txn: Transaction, passages: list[int]) -> None:
         terms = terms_at(txn, links["other"])
         terms = terms[terms >= 0][np.unique(links["interval"][terms >= 0], return_index=True)[1]]
         if (mixture := _mixture(txn, terms, len(ids))) is not None:
-            txn.mixtures[passage] = packed(ids, mixture)
+            info = txn.passages[passage]
+            txn.mixtures[passage] = packed(ids, mixture, 0, info.frames, Place(info.recording, info.start, info.end))
 
 
 def _mixture(txn: Transaction, terms: Ints, topics: int) -> NDArray[np.float64] | None:
@@ -54,9 +56,11 @@ def terms_at(txn: Transaction, spans: Spans) -> Ints:
     return terms
 
 
-def packed(ids: Ints, mixture: NDArray[np.float64]) -> NDArray[np.void]:
-    """A mixture as the store keeps it: heaviest first, without the negligible topics."""
-    order = np.argsort(-mixture, kind="stable")[: max(1, int((mixture >= MIN_WEIGHT).sum()))]
-    rows = np.empty(len(order), MIXTURE)
+def packed(
+    ids: Ints, mixture: Doubles, first: int, frames: int, place: Place, assigned: bool = False
+) -> NDArray[np.void]:
+    """A stretch's mixture as the store keeps it: heaviest first, without the negligible topics."""
+    order = np.argsort(-mixture, kind="stable")[: 1 if assigned else max(1, int((mixture >= MIN_WEIGHT).sum()))]
+    rows = np.array([(first, frames, place.start, place.end, 0, 0, assigned)] * len(order), MIXTURE)
     rows["topic"], rows["weight"] = ids[order], mixture[order] / mixture[order].sum()
     return rows

@@ -1,5 +1,6 @@
 """Bringing the terms up to date: all afresh while that is cheap, and otherwise only around the new speech."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from zrstream.arrays import Ints
 from zrstream.graph.interval import terms_among
 from zrstream.graph.lineage import fill_ids, trace
 from zrstream.graph.link import LINK, Links
-from zrstream.graph.occurrence import OCCURRENCE, Occurrences
+from zrstream.graph.occurrence import OCCURRENCE, SURE, Occurrences, confidence
 from zrstream.graph.term import Fetch, extend_terms, find_terms
 from zrstream.groups import distinct
 from zrstream.index.refresh.inventory import Inventory
@@ -51,10 +52,13 @@ def afresh(store: Store, passages: Ints, old: Occurrences, next_term: int, fetch
     """Cluster the whole graph. A term keeps the id of the old one that it mostly is."""
     found = find_terms(read_links(store, passages, passages), fetch)
     labels, groups = np.unique(found["term"], return_inverse=True)
-    lineage = trace(terms_among(found["span"].copy(), old), groups, len(labels))
+    lineage = trace(was := terms_among(found["span"].copy(), old), groups, len(labels))
     ids = fill_ids(lineage.ids, next_term)
     found["term"] = ids[groups]
-    successors = {term: int(ids[group]) for term, group in lineage.successors.items()}
+    # An ended id leads on only to a term that most of its occurrences fit well, and not to any that took in a few.
+    fitting = (was >= 0) & (confidence(found) >= SURE)
+    moved, sizes = Counter(zip(was[fitting].tolist(), groups[fitting].tolist(), strict=True)), np.bincount(old["term"])
+    successors = {term: int(ids[n]) for term, n in lineage.successors.items() if 2 * moved[term, n] > sizes[term]}
     return Lexicon(found, passages, successors, max(next_term, int(ids.max(initial=0)) + 1))
 
 

@@ -5,12 +5,17 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from zrstream.arrays import Ints
+from zrstream.arrays import Ints, Mask
 from zrstream.graph.lineage import Lineage
 from zrstream.graph.occurrence import Occurrences
+from zrstream.groups import slices
+from zrstream.index.decisions import placing
 from zrstream.index.refresh.fold_in import VOCABULARY, fold_in_passages, packed
-from zrstream.index.store.database import Transaction
-from zrstream.index.store.records import Snapshot
+from zrstream.index.refresh.inventory import Stretches
+from zrstream.index.refresh.outline import count_topics
+from zrstream.index.store.records import Event, Header, Snapshot
+from zrstream.index.store.transaction import Transaction
+from zrstream.span import passage_of, run_of, spans_touch, start_of
 from zrstream.topics.plsa import Topics
 
 
@@ -19,60 +24,82 @@ class Draft:
     """A snapshot before it is published."""
 
     snapshot: Snapshot
-    occurrences: dict[int, Occurrences] = field(default_factory=dict)  # of the passages where they changed
-    term_successors: dict[int, int] = field(default_factory=dict)
-    next_term: int = 0
-    passages: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    base: Header  # as it was when the draft began
+    occurrences: dict[int, Occurrences]  # of the passages where they changed
+    term_sizes: Ints  # by id
+    term_successors: dict[int, int]
+    next_term: int
+    stretches: Stretches
     topics: Topics | None = None
     lineage: Lineage | None = None
+    assigned: Mask = field(default_factory=lambda: np.zeros(0, bool))  # the stretches whose topic a person gave
     vocabulary: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, VOCABULARY))
 
 
-def publish(txn: Transaction, draft: Draft) -> None:
-    """Passages withdrawn since the draft began are left out, and those that came since are folded in."""
-    alive = txn.passages.keys()
-    present = set(alive)
-    for passage, occurrences in draft.occurrences.items():
-        if passage in present and len(occurrences):
-            txn.occurrences[passage] = occurrences
+def publish(txn: Transaction, draft: Draft) -> bool:
+    """Speech withdrawn since the draft began is left out, and passages that came since are folded in.
+
+    False if a correction or another snapshot has overtaken the draft.
+    """
+    header = txn.header
+    if (header.snapshots, header.corrections) != (draft.base.snapshots, draft.base.corrections):
+        return False
+    header.snapshots, header.next_term = header.snapshots + 1, draft.next_term
+    alive, blanks = set(txn.passages.keys()), dict(txn.blanks.items())
+    for passage, found in draft.occurrences.items():
+        if passage in blanks:
+            found = found[~spans_touch(found["span"], [run_of(passage, *blank) for blank in blanks[passage]])]
+        if passage in alive and len(found):
+            txn.occurrences[passage] = found
         else:
             txn.occurrences.discard(passage)
-    txn.header.next_term = draft.next_term
-    _pass_on(txn, "term", draft.term_successors)
-    for topic in draft.snapshot.topics:
-        topic["clips"] = [clip for clip in topic["clips"] if clip["passage"] in present]
+    for old, successor in draft.term_successors.items():
+        txn.successors["term"][old] = successor
     txn.snapshots["snapshot"] = draft.snapshot
     txn.mixtures.clear()
-    if draft.topics is None or draft.lineage is None:
-        return
-    topics = draft.topics
+    if draft.topics is not None and draft.lineage is not None:
+        _store_topics(txn, draft, draft.topics, alive)
+        fold_in_passages(txn, sorted(passage for passage in alive if passage >= draft.snapshot.horizon))
+        _record_lineage(txn, draft.topics, draft.lineage, draft.snapshot.time)
+    placing.place_term_labels(txn, draft.term_sizes)
+    placing.place_topic_labels(txn)
+    count_topics(txn)
+    return True
+
+
+def _store_topics(txn: Transaction, draft: Draft, topics: Topics, alive: set[int]) -> None:
     txn.arrays["topic_ids"] = topics.ids.astype("<i8").view("u1")
     txn.arrays["vocabulary"] = draft.vocabulary.view("u1")
     # Each term's row is scaled to sum to 1, so that 16 bits hold it. EM only compares within a row.
     txn.arrays["words"] = (topics.words / topics.words.sum(axis=1, keepdims=True)).astype("<f2").view("u1")
-    for passage, mixture in zip(draft.passages.tolist(), topics.mixtures, strict=True):
-        if passage in present and mixture.any():
-            txn.mixtures[passage] = packed(topics.ids, mixture)
-    fold_in_passages(txn, [passage for passage in alive if passage >= draft.snapshot.horizon])
-    _record_lineage(txn, topics, draft.lineage, draft.snapshot.time)
+    stretches = draft.stretches
+    for passage, part in slices(passage_of(stretches.starts)):
+        rows = [
+            packed(
+                topics.ids,
+                mixture,
+                start_of(stretches.starts[n]),
+                stretches.sizes[n],
+                stretches.places[n],
+                draft.assigned[n],
+            )
+            for n, mixture in enumerate(topics.mixtures[part], part.start)
+            if mixture.any()
+        ]
+        if passage in alive and rows:
+            txn.mixtures[passage] = np.concatenate(rows)
 
 
 def _record_lineage(txn: Transaction, topics: Topics, lineage: Lineage, time: float) -> None:
-    successors = {old: int(topics.ids[group]) for old, group in lineage.successors.items()}
-    _pass_on(txn, "topic", successors)
-    events = [("merged", old, successor) for old, successor in successors.items()]
-    for group in np.flatnonzero(lineage.ids < 0):
+    events = []
+    for old, group in lineage.successors.items():
+        txn.successors["topic"][old] = successor = int(topics.ids[group])
+        events.append(Event(time, "merged", old, successor))
+    for group in np.flatnonzero(lineage.ids < 0).tolist():
         parent = int(lineage.parents[group])
-        events.append(("split", int(topics.ids[group]), parent) if parent >= 0 else ("new", int(topics.ids[group]), 0))
-    for number, (kind, topic, other) in enumerate(events, len(txn.history.keys())):
-        txn.history[number] = {"time": time, "event": kind, "topic": topic, "other": other or None}
+        events.append(
+            Event(time, "split" if parent >= 0 else "new", int(topics.ids[group]), parent if parent >= 0 else None)
+        )
+    for number, event in enumerate(events, len(txn.history.keys())):
+        txn.history[number] = event
     txn.header.next_topic = max(txn.header.next_topic, int(topics.ids.max()) + 1)
-
-
-def _pass_on(txn: Transaction, kind: str, successors: dict[int, int]) -> None:
-    """Point ended ids at their successors, which take their labels unless they have their own."""
-    for old, successor in successors.items():
-        txn.successors[kind][old] = successor
-        if (label := txn.labels.get(f"{kind}:{old}")) is not None and f"{kind}:{successor}" not in txn.labels:
-            txn.labels[f"{kind}:{successor}"] = label
-            txn.labels.discard(f"{kind}:{old}")

@@ -1,131 +1,210 @@
 """The LMDB store: the only truth about an archive."""
 
-import errno
+import fcntl
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import lmdb
-import numpy as np
+from msgspec.structs import replace
 
-from zrstream.errors import DiskFullError, StoreError
-from zrstream.frames import ROW
-from zrstream.graph.link import LINK
-from zrstream.graph.occurrence import OCCURRENCE
-from zrstream.index.store.disk import FILE_MODE, give_to_owner, make_private_folder, refuse_network_disk, replacing
-from zrstream.index.store.records import FORMAT, File, Header, Label, PassageInfo, Recording, Snapshot
-from zrstream.index.store.table import HASHED, NUMBER, TEXT, Codec, Table, as_array, as_json
-from zrstream.matching.replay import REPLAY
+from zrstream.errors import DamageError, StoreError
+from zrstream.index.store import ledger
+from zrstream.index.store.backend import Direct, Overlay
+from zrstream.index.store.disk import DATA, SEAL, draft_of, open_private, replacing
+from zrstream.index.store.environment import explained, missing_bytes, open_environment
+from zrstream.index.store.locks import WriterLock, locked
+from zrstream.index.store.records import FORMAT, Header
+from zrstream.index.store.table import TEXT, Table, as_json
+from zrstream.index.store.transaction import Transaction
 
-MAP_BYTES = 1 << 42  # address space only; the file is as large as its data
-MIXTURE = np.dtype([("topic", "<i4"), ("weight", "<f4")])
-_JSON: Codec[Any] = Codec(lambda value: json.dumps(value).encode(), lambda raw: json.loads(bytes(raw)))
+T = TypeVar("T")
+
+FORMAT_KEY = b"meta/header"  # bare JSON in every format, so that any release can tell what it has before it
+COMMITTING = ".committing"
+FILLER = b"~filler/"
 
 
-class Transaction:
-    """The store's tables inside one transaction. Changes to `header` are saved with the rest."""
-
-    def __init__(self, txn: lmdb.Transaction) -> None:
-        self.headers = Table(txn, "meta", TEXT, as_json(Header))
-        self.snapshots = Table(txn, "meta", TEXT, as_json(Snapshot))
-        self.arrays = Table(txn, "arrays", TEXT, as_array("u1"))
-        self.files = Table(txn, "files", HASHED, as_json(File))
-        self.failures = Table(txn, "failures", HASHED, _JSON)
-        self.recordings = Table(txn, "recordings", TEXT, as_json(Recording))
-        self.fingerprints = Table(txn, "fingerprints", TEXT, as_array("u1"))
-        self.withdrawn = Table(txn, "withdrawn", TEXT, as_array("u1"))
-        self.passages = Table(txn, "passages", NUMBER, as_json(PassageInfo))
-        self.voices = Table(txn, "voices", NUMBER, as_array("<f4"))
-        self.speech = Table(txn, "speech", NUMBER, as_array(ROW))
-        self.replays = Table(txn, "replays", NUMBER, as_array(REPLAY))
-        self.links = Table(txn, "links", NUMBER, as_array(LINK))
-        self.occurrences = Table(txn, "occurrences", NUMBER, as_array(OCCURRENCE))
-        self.mixtures = Table(txn, "mixtures", NUMBER, as_array(MIXTURE))
-        self.labels = Table(txn, "labels", TEXT, as_json(Label))
-        self.successors = {kind: Table(txn, f"{kind}_heirs", NUMBER, NUMBER) for kind in ("topic", "term")}
-        self.history = Table(txn, "history", NUMBER, _JSON)
-        self.header = self.headers.get("header") or Header()
-
-    @property
-    def snapshot(self) -> Snapshot | None:
-        return self.snapshots.get("snapshot")
+class OutdatedError(Exception):
+    """Someone else has changed what a staged change rests on."""
 
 
 class Store:
-    """An open store. A process may open each store only once."""
+    """An open data file, of this format or an earlier one. A process may open each only once."""
 
-    def __init__(self, path: Path, create: bool = False) -> None:
+    def __init__(self, path: Path, writable: bool = True) -> None:
         self.path = path.absolute()
-        with _explained(self.path):
-            if not (self.path / "data.mdb").exists():
-                if not create:
-                    raise StoreError(f"there is no store at {self.path}: run `zrstream index`, or give --store")
-                refuse_network_disk(self.path)
-                make_private_folder(self.path)
-            # Read-ahead stays on: the binding touches every page of a value, and a passage's are over a hundred.
-            self._env = lmdb.open(str(self.path), map_size=MAP_BYTES, max_readers=1024, mode=FILE_MODE)
+        self._base: Header | None = None  # of the change that is being staged
+        with explained(self.path):
+            if not (self.path / DATA).stat().st_size:
+                raise DamageError(f"{DATA} is empty")
+            self._env = open_environment(self.path, writable)
             try:
-                self._check_format()
+                self.writable = not self._env.flags()["readonly"]
+                self._check_length()
+                self.format = self._read_format()
             except BaseException:
                 self._env.close()
                 raise
-            for name in ("data.mdb", "lock.mdb"):
-                give_to_owner(self.path / name)
 
-    def _check_format(self) -> None:
-        statistics = self._env.stat()
-        if not statistics["entries"]:
-            with self._env.begin(write=True) as raw:
-                txn = Transaction(raw)
-                txn.headers["header"] = txn.header
-        used = sum(statistics[kind] for kind in ("branch_pages", "leaf_pages", "overflow_pages")) * statistics["psize"]
-        if (self.path / "data.mdb").stat().st_size < used:
-            raise StoreError(f"the store at {self.path} is cut short: restore it from a backup")
-        with self._env.begin() as raw:
-            version = json.loads(raw.get(b"meta/header", b"{}")).get("format")
-        if version is None:
-            raise StoreError(f"{self.path} holds a database that is not a zrstream store")
-        if version != FORMAT:
-            raise StoreError(f"{self.path} has store format {version}, from a newer release; this one reads {FORMAT}")
+    @staticmethod
+    def create(path: Path) -> None:
+        """An empty store, whole or not at all."""
+        draft = path / draft_of(path / DATA)
+        with explained(path), closing(WriterLock(path)):
+            open_private(draft).close()
+            try:
+                with lmdb.open(str(draft), subdir=False, lock=False) as env, env.begin(write=True) as raw:
+                    raw.put(FORMAT_KEY, json.dumps({"format": FORMAT}).encode())
+                    Table(Direct(raw), "meta", TEXT, as_json(Header))["store"] = Header()
+                if not (path / DATA).exists():
+                    draft.replace(path / DATA)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def _check_length(self) -> None:
+        """LMDB would die on a page past the end. It may leave free ones unwritten there, which `write` then adds."""
+        if missing_bytes(self._env):
+            with self.at_rest():
+                if missing_bytes(self._env) and not (self.path / COMMITTING).exists():
+                    raise DamageError(f"{DATA} is cut short")
+
+    def _read_format(self) -> int:
+        with self.raw() as raw, suppress(ValueError, KeyError, TypeError):
+            if (version := int(json.loads(bytes(raw.get(FORMAT_KEY, b"")))["format"])) > FORMAT:
+                raise StoreError(
+                    f"{self.path} has store format {version}, from a newer release; this one reads {FORMAT}"
+                )
+            if version > 0:
+                return version
+        raise DamageError("it has no header that zrstream wrote")
+
+    @contextmanager
+    def raw(self) -> Iterator["lmdb.Transaction[Any]"]:
+        """A reader that LMDB cannot list keeps writers out in its own way."""
+        guard = nullcontext() if self.writable else self.at_rest()
+        with explained(self.path), guard, self._env.begin(buffers=True) as raw:
+            yield raw
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
         """A consistent view. Keep it short: while it lasts, the writer cannot reuse freed pages."""
-        with _explained(self.path), self._env.begin(buffers=True) as txn:
-            yield Transaction(txn)
+        with self.raw() as raw:
+            yield Transaction(Direct(raw))
+
+    @contextmanager
+    def trial(self) -> Iterator[Transaction]:
+        """A view that can be changed, to see what would follow. Nothing is stored."""
+        with self.raw() as raw:
+            yield Transaction(Overlay(Direct(raw)))
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
-        """One transaction: all of it is stored, or none."""
-        with _explained(self.path):
+        """One transaction: all of it is stored, or none. Others wait for it, so long work uses `change`."""
+        with self._turn(), self._env.begin(write=True, buffers=True) as raw:
             self._env.reader_check()
-            with self._env.begin(write=True, buffers=True) as raw:
-                txn = Transaction(raw)
-                yield txn
-                if txn.header != txn.headers["header"]:
-                    txn.headers["header"] = txn.header
+            txn = Transaction(Direct(raw))
+            before = txn.headers["store"]
+            yield txn
+            if txn.header != before:
+                txn.headers["store"] = txn.header
+            with ledger.ahead_of_commit(self.path, txn) if txn.header.consents != before.consents else nullcontext():
+                self._commit(raw)
+
+    def _commit(self, raw: "lmdb.Transaction[Any]") -> None:
+        open_private(self.path / COMMITTING, flags=0).close()
+        last = self._env.info()["last_txnid"]
+        raw.commit()
+        if missing := missing_bytes(self._env):
+            os.truncate(self.path / DATA, (self.path / DATA).stat().st_size + missing)
+            self._env.sync(True)
+        if self._env.info()["last_txnid"] != last:
+            (self.path / SEAL).unlink(missing_ok=True)
+        (self.path / COMMITTING).unlink()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Nobody else commits meanwhile. Unlike LMDB's own lock, this one can be interrupted."""
+        self.require_writable()
+        with explained(self.path), locked(self.path / DATA, fcntl.LOCK_EX, "another command to finish with the store"):
+            yield
+
+    def require_writable(self) -> None:
+        if not self.writable:
+            raise StoreError("this store can be read but not changed: check its rights, and that its disk has room")
+
+    def change(self, work: Callable[[Transaction], T]) -> T:
+        """Do long work beside the store, then write it in a moment. If its ground has shifted, it is done again."""
+        while True:
+            with suppress(OutdatedError):
+                try:
+                    with self.trial() as staged:
+                        base = self._base = staged.headers["store"]
+                        result = work(staged)
+                finally:
+                    self._base = None
+                assert isinstance(staged.backend, Overlay)
+                with self.write() as txn:
+                    _check_current(base, txn.header)
+                    staged.backend.write_to(txn.backend)
+                    staged.header.revision += txn.header.revision - base.revision
+                    txn.header = staged.header
+                return result
+
+    def check_current(self) -> None:
+        """Called during the work of `change`, to give it up as soon as it is in vain."""
+        if self._base is not None:
+            with self.read() as txn:
+                _check_current(self._base, txn.header)
+
+    def at_rest(self) -> AbstractContextManager[None]:
+        """The data file holds still meanwhile."""
+        return locked(self.path / DATA, fcntl.LOCK_SH, "a change to the store")
+
+    def overwrite_freed_pages(self, patience_s: float) -> bool:
+        """Have LMDB fill every free page with zeros. False if a reader still uses the old ones after `patience_s`."""
+
+        def fill(count: int) -> None:
+            zeros = bytes(self._env.stat()["psize"] * 3 // 4)  # a page of its own
+            with self.write() as txn:
+                txn.header.purges += 1
+                for key in list(txn.backend.keys(FILLER, FILLER + b"\xff")):
+                    txn.backend.delete(key)
+                for number in range(count):
+                    txn.backend.put(FILLER + number.to_bytes(8, "big"), zeros)
+
+        freed_by, deadline = self._env.info()["last_txnid"], time.monotonic() + patience_s
+        for count in (1, 0):  # LMDB also keeps the pages of the last two transactions
+            fill(count)
+        while min(self._readers(), default=freed_by + 1) <= freed_by:
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.02)
+        used = sum(self._env.stat()[kind] for kind in ("branch_pages", "leaf_pages", "overflow_pages"))
+        fill(self._env.info()["last_pgno"] - used)
+        fill(0)
+        return True
+
+    def _readers(self) -> list[int]:
+        """The transaction that each is reading."""
+        self._env.reader_check()
+        return [int(line.split()[-1]) for line in self._env.readers().splitlines() if line.split()[-1].isdecimal()]
 
     def copy(self, folder: Path) -> None:
         """A compact copy, without the freed pages."""
-        with _explained(folder), replacing(folder / "data.mdb") as file:
+        guard = nullcontext() if self.writable else self.at_rest()
+        with explained(folder), guard, replacing(folder / DATA, durable=True) as file:
             self._env.copyfd(file.fileno(), compact=True)
-            os.fsync(file.fileno())
 
     def close(self) -> None:
         self._env.close()
 
 
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (lmdb.Error, PermissionError) as error:
-        code = getattr(error, "code", errno.EACCES if isinstance(error, PermissionError) else 0)
-        if code == errno.EACCES:
-            raise StoreError(f"no permission to use the store at {path}: join the group that owns it") from error
-        if isinstance(error, lmdb.DiskError) or code in (errno.EDQUOT, errno.EFBIG, errno.EIO):
-            raise DiskFullError(f"cannot write to {path}: the disk is full or failing") from error
-        raise StoreError(f"cannot use the store at {path}: {error}") from error
+def _check_current(base: Header, now: Header) -> None:
+    """Hiding a term only raises the revision, and a label does not even that."""
+    if replace(now, revision=base.revision) != base:
+        raise OutdatedError

@@ -1,19 +1,20 @@
-"""Files in the store's folder: who may read them, how they are replaced, and the writer's lock."""
+"""Files in the store's folder: where they may lie, who may read them, and how they are replaced."""
 
-import fcntl
-import json
 import os
-import time
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-from zrstream.errors import StoreBusyError, StoreError
+from zrstream.errors import StoreError
 
+DATA, CACHE, SEAL = "data.mdb", "patches.faiss", "data.mdb.sha256"
 FILE_MODE, FOLDER_MODE = 0o660, 0o770  # less the umask; other users get nothing
-NETWORK_DISKS = ("nfs", "nfs4", "cifs", "smb3", "fuse.sshfs")
-LOCK = "writer.lock"
+_SHARED = """nfs nfs4 cifs smb3 smbfs 9p drvfs virtiofs vboxsf vmhgfs vmhgfs-fuse prl_fs grpcfuse ceph ceph-fuse lustre
+    glusterfs gpfs beegfs gfs2 ocfs2 orangefs pvfs2 afs coda ncpfs sshfs rclone davfs curlftpfs s3fs gcsfuse goofys
+    mountpoint-s3 blobfuse blobfuse2 juicefs moosefs mfs lizardfs gvfsd-fuse"""
+NETWORK_DISKS = frozenset(_SHARED.split())
 
 
 def make_private_folder(path: Path) -> None:
@@ -23,13 +24,22 @@ def make_private_folder(path: Path) -> None:
         raise StoreError(f"cannot create {path}: {error.strerror}") from error
 
 
+def make_subfolder(path: Path) -> None:
+    """A folder in the store's, with the same rights whatever the umask."""
+    if not path.exists():
+        path.mkdir(FOLDER_MODE, exist_ok=True)
+        give_to_owner(path)
+        with suppress(PermissionError):
+            path.chmod(stat.S_IMODE(path.parent.stat().st_mode) & ~stat.S_IRWXO)
+
+
 def refuse_network_disk(path: Path, mounts: Path = Path("/proc/self/mounts")) -> None:
     """LMDB's locks and shared map do not hold there, and the store would be damaged unnoticed."""
     with suppress(OSError):
         table = (line.split() for line in os.fsdecode(mounts.read_bytes()).splitlines())
         kinds = {Path(point.replace("\\040", " ")): kind for _, point, kind, *_ in table}
         nearest = next((kinds[above] for above in (path.resolve(), *path.resolve().parents) if above in kinds), "")
-        if nearest in NETWORK_DISKS:
+        if nearest.lower().removeprefix("fuse.") in NETWORK_DISKS:
             raise StoreError(f"{path} is on a network disk ({nearest}): put the store on a local one with --store")
 
 
@@ -42,65 +52,39 @@ def give_to_owner(path: Path) -> None:
 
 
 def open_private(path: Path, flags: int = os.O_TRUNC, mode: int = FILE_MODE) -> BinaryIO:
+    """A new file in a folder that is a group's own (setgid) is open to that group, whatever its maker's umask."""
+    new = not path.exists()
     file = open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW | flags, mode), "wb")  # noqa: SIM115
+    if new and mode == FILE_MODE and (folder := path.parent.stat().st_mode) & stat.S_ISGID:
+        os.fchmod(file.fileno(), folder & FILE_MODE)
     give_to_owner(path)
     return file
 
 
+def draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.draft")
+
+
 @contextmanager
-def replacing(path: Path, mode: int = FILE_MODE) -> Iterator[BinaryIO]:
-    """Write a file that readers see whole or not at all."""
-    draft = path.with_name(f".{path.name}.draft")
+def replacing(path: Path, mode: int = FILE_MODE, durable: bool = False) -> Iterator[BinaryIO]:
+    """Write a file that readers see whole or not at all; if it is `durable`, also after a power cut."""
+    draft = draft_of(path)
     try:
         with open_private(draft, mode=mode) as file:
             yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(path)
+        if durable:
+            sync_folder(path.parent)
     finally:
-        draft.unlink(missing_ok=True)
-
-
-class WriterLock:
-    """Held by the store's one ingester, until it is closed or the process ends.
-
-    The file also holds the writer's notes. They are overwritten in place, which works on a full disk.
-    """
-
-    def __init__(self, folder: Path) -> None:
-        self._file = open_private(folder / LOCK, flags=0)
-        for _ in range(5):  # `has_writer` holds the lock for an instant
-            if _try_lock(self._file, fcntl.LOCK_EX):
-                self.notes = writer_notes(folder)
-                self.note(paused="")
-                return
-            time.sleep(0.02)
-        self._file.close()
-        raise StoreBusyError(f"another `zrstream watch` or `zrstream index` is already writing to {folder}")
-
-    def note(self, **notes: str | int) -> None:
-        self.notes |= notes
         with suppress(OSError):
-            os.pwrite(self._file.fileno(), json.dumps(self.notes).encode().ljust(512), 0)
-
-    def close(self) -> None:
-        self._file.close()
+            draft.unlink()
 
 
-def writer_notes(folder: Path) -> dict[str, Any]:
-    with suppress(OSError, ValueError):
-        return dict(json.loads((folder / LOCK).read_bytes()))
-    return {}
-
-
-def has_writer(folder: Path) -> bool:
-    if not (folder / LOCK).exists():
-        return False
-    with open(folder / LOCK, "rb") as file:
-        return not _try_lock(file, fcntl.LOCK_SH)
-
-
-def _try_lock(file: BinaryIO, kind: int) -> bool:
-    try:
-        fcntl.flock(file, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+def sync_folder(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    with suppress(OSError):  # not every file system can
+        os.fsync(descriptor)
+    os.close(descriptor)

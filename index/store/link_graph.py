@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from zrstream.graph.link import LINK, Links, strongest
+from zrstream.arrays import Ints, Mask
+from zrstream.extent import Extent
+from zrstream.graph.link import LINK, Links, regions_of, strongest
 from zrstream.groups import distinct, is_in, slices
-from zrstream.index.store.database import Transaction
-from zrstream.span import Spans, passage_of
+from zrstream.index.store.transaction import Transaction
+from zrstream.span import Spans, passage_at, passage_of, run_of, spans_touch
 from zrstream.timebase import FRAME_RATE
 
 # Past this much speech the graph is never clustered whole, so only the later end of a new link holds it. Otherwise
@@ -37,27 +38,36 @@ def add(txn: Transaction, stored: Links, new: Links) -> None:
         txn.links[key] = merged[part].view(LINK)
 
 
-def links_of(txn: Transaction, first: int, stop: int, alive: NDArray[np.int64] | None = None) -> Links:
-    """The halves held by passages `first` to `stop`, without those whose far end is not in the sorted `alive`."""
+def links_of(txn: Transaction, first: int, stop: int, alive: Ints | None = None) -> Links:
+    """The halves held by passages `first` to `stop`; with the sorted `alive`, only those whose far end is there."""
     links = _joined(txn.links.values(first * KEYS_PER_PASSAGE, stop * KEYS_PER_PASSAGE))
-    return links if alive is None else links[is_in(passage_of(links["other"]), alive)]
+    if alive is None:
+        return links
+    links = links[is_in(passage_of(links["other"]), alive)]
+    blanks = [run_of(passage, *blank) for passage, runs in txn.blanks.items() for blank in runs]
+    return links[~_in_runs(links, blanks)] if blanks else links
 
 
-def remove(txn: Transaction, passages: list[int]) -> None:
-    """Take out consecutive passages' links, at both ends.
+def remove(txn: Transaction, runs: list[Extent]) -> None:
+    """Take out the links that touch some runs of frames (see `run_of`), at both ends.
 
     A half that only the far end still held stays until it is displaced; readers skip it, as ids are never reused.
     """
-    links = links_of(txn, passages[0], passages[-1] + 1)
+    passages = distinct(np.array([passage_at(start) for start, _ in runs])).tolist()
+    links = _joined(links_of(txn, passage, passage + 1) for passage in passages)
+    links = links[_in_runs(links, runs)]
     for key in distinct(np.concatenate([links["interval"], links["other"]]) >> KEY_SHIFT).tolist():
-        held = txn.links.get(key)
-        if held is None:
+        if (held := txn.links.get(key)) is None:
             continue
-        kept = held[~np.isin(passage_of(held["interval"]), passages) & ~np.isin(passage_of(held["other"]), passages)]
-        if not len(kept):
+        if not len(kept := held[~_in_runs(held, runs)]):
             txn.links.discard(key)
         elif len(kept) < len(held):
             txn.links[key] = kept
+
+
+def _in_runs(links: Links, runs: list[Extent]) -> Mask:
+    spans = np.stack([links["interval"], links["other"], *regions_of(links)])
+    return np.logical_or.reduce(spans_touch(spans, runs))
 
 
 def _joined(parts: Iterable[Links]) -> Links:

@@ -1,10 +1,11 @@
 """The FAISS index of patches. Its file is a cache: whatever it lacks is replayed from the store."""
 
+import fcntl
 import json
 import logging
 import zlib
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import faiss
@@ -12,61 +13,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zrstream.arrays import Floats
-from zrstream.frames import DIMENSIONS
-from zrstream.index.store.database import Transaction
-from zrstream.index.store.disk import replacing
-from zrstream.matching.patch import PATCH_DIMENSIONS, SLICES, STEP_FRAMES, patch_centres, patches
+from zrstream.extent import touches
+from zrstream.index.store.database import Store
+from zrstream.index.store.disk import CACHE, draft_of, open_private, replacing
+from zrstream.index.store.locks import acquire
+from zrstream.index.store.quantiser import basis_of, clear_padding
+from zrstream.index.store.transaction import Transaction
+from zrstream.matching.patch import PATCH_FRAMES, STEP_FRAMES, patch_centres, patches
 from zrstream.matching.posteriorgram import Posteriorgram
 from zrstream.span import Spans, pack
 
 log = logging.getLogger(__name__)
 
-CACHE = "patches.faiss"
-FLAT_FRAMES = 10_000  # with less speech than this the index is exact
-GROWTH = 3  # the quantiser is retrained each time the speech has grown by this factor
-POINTS_PER_LIST = 39
-ITERATIONS = 5
-EXACT_LISTS = 1500
+LOCK = ".patches.lock"
+LAYOUT = 2  # files of an earlier one may hold wrong codes
 PROBES = 12
-CODES = f"PQ{PATCH_DIMENSIONS // 2}x4fs"
-
-
-def basis_of(txn: Transaction) -> Floats:
-    return txn.arrays["basis"].view("<f4").reshape(SLICES * DIMENSIONS, PATCH_DIMENSIONS)
-
-
-def train_quantiser(
-    passages: Iterable[Posteriorgram], frames: int, basis: Floats, progress: Callable[[], object]
-) -> NDArray[np.uint8]:
-    """An empty index, serialised, that suits `frames` of speech like that in `passages`."""
-    count = frames // STEP_FRAMES
-    lists = max(1, int(min(2.5 * count**0.5, count / POINTS_PER_LIST / 2)))
-    step = max(STEP_FRAMES, frames // (lists * POINTS_PER_LIST))
-    parts = []
-    for rows in passages:
-        parts.append(patches(rows, patch_centres(rows["time"], step), basis))
-        progress()
-    sample = np.concatenate(parts)
-    if frames < FLAT_FRAMES or len(sample) < 4 * lists:
-        return np.asarray(faiss.serialize_index(_empty("IDMap,Flat")))
-    centroids = None
-    for _ in range(ITERATIONS):  # one at a time, as all of them take minutes in a large archive
-        means = faiss.Kmeans(PATCH_DIMENSIONS, lists, niter=1, spherical=True, min_points_per_centroid=1)
-        means.train(sample, init_centroids=centroids)
-        centroids = means.centroids
-        progress()
-    # With many lists, finding the nearest ones would cost more than scanning them, so they get codes too.
-    index = _empty(f"IVF{lists}({CODES},RFlat),{CODES}" if lists > EXACT_LISTS else f"IVF{lists},{CODES}")
-    if lists > EXACT_LISTS:
-        faiss.downcast_index(index.quantizer).k_factor = 4
-    index.quantizer.train(centroids)
-    index.quantizer.add(centroids)
-    index.train(sample[:: len(sample) // 4096 + 1])
-    return np.asarray(faiss.serialize_index(index))
-
-
-def _empty(description: str) -> faiss.Index:
-    return faiss.index_factory(PATCH_DIMENSIONS, description, faiss.METRIC_INNER_PRODUCT)
 
 
 class PatchIndex:
@@ -75,14 +36,14 @@ class PatchIndex:
     def __init__(self, folder: Path, progress: Callable[[], object] = lambda: None) -> None:
         self._path, self._progress = folder / CACHE, progress
         self._generation = ""
-        self._passages: set[int] = set()
+        self._passages: dict[int, int] = {}  # how many frames of each were blank
         self._state = (-1, -1)  # the store's erasures and next passage, when it last agreed
         self.unsaved = 0
 
     def restart(self, txn: Transaction) -> None:
         """Become empty, with the store's present quantiser."""
         self._basis = basis_of(txn)
-        self._index, self._passages = faiss.deserialize_index(txn.arrays["quantiser"]), set()
+        self._index, self._passages = faiss.deserialize_index(txn.arrays["quantiser"]), {}
         self._generation, self._state, self.unsaved = txn.header.generation, (-1, -1), 0
 
     def sync(self, txn: Transaction) -> None:
@@ -92,8 +53,9 @@ class PatchIndex:
             self._load()
         if self._state != (header.erasures, header.next_passage):
             self._state = (-1, -1)
-            alive = txn.passages.keys()
-            self._remove(self._passages.difference(alive))
+            alive = dict.fromkeys(txn.passages.keys(), 0)
+            alive |= {passage: sum(end - start for start, end in runs) for passage, runs in txn.blanks.items()}
+            self._remove({passage for passage, blank in self._passages.items() if alive.get(passage) != blank})
             for passage in alive:
                 if passage not in self._passages:
                     self._insert(passage, txn.speech[passage])
@@ -106,9 +68,13 @@ class PatchIndex:
         return self._insert(passage, rows)
 
     def _insert(self, passage: int, rows: Posteriorgram) -> tuple[NDArray[np.int64], Floats]:
-        centres, vectors = self.patches(rows)
+        centres, blank = patch_centres(rows["time"]), np.flatnonzero(rows["root"][:, 0] == 0)  # withdrawn frames
+        if len(blank):
+            runs = [(frame, frame + 1) for frame in blank.tolist()]
+            centres = centres[~touches(centres - PATCH_FRAMES // 2, centres + PATCH_FRAMES // 2, runs)]
+        vectors = patches(rows, centres, self._basis)
         self._index.add_with_ids(vectors, pack(passage, centres, centres))
-        self._passages.add(passage)
+        self._passages[passage] = len(blank)
         self.unsaved += len(centres)
         return centres, vectors
 
@@ -120,7 +86,10 @@ class PatchIndex:
                 stop += 1
             self._index.remove_ids(faiss.IDSelectorRange(int(pack(first, 0, 0)), int(pack(stop, 0, 0))))
             self.unsaved = max(self.unsaved, self.size, 1)
-        self._passages -= passages
+        for passage in passages:
+            del self._passages[passage]
+        if passages and isinstance(self._index, faiss.IndexIVF):
+            clear_padding(self._index)
 
     @property
     def size(self) -> int:
@@ -141,10 +110,39 @@ class PatchIndex:
         found = self._index.search(vectors, neighbours)[1].ravel()
         return np.repeat(centres, neighbours)[found >= 0], found[found >= 0]
 
-    def save(self) -> None:
-        """Write the cache: a line of JSON, the index, and a checksum. Without it, the next start is only slower."""
-        if not self.unsaved:
-            return
+    def save(self, store: Store, share: float = 0.0) -> None:
+        """Bring the index up to date, and write its file if more than `share` of it is unsaved."""
+        with self._file_lock():
+            with store.read() as txn:
+                if not txn.header.generation:
+                    return
+                self.sync(txn)
+            if self.unsaved > share * self.size:
+                self._write()
+
+    def purge(self, store: Store) -> None:
+        """Leave no code of erased speech in the file."""
+        with self._file_lock():
+            self._generation = ""
+            with store.read() as txn:
+                if txn.header.generation:
+                    self.restart(txn)
+                    if self._load():
+                        self.sync(txn)
+            for path in (self._path, draft_of(self._path)):
+                path.unlink(missing_ok=True)
+            if self._passages:
+                self._write()
+
+    @contextmanager
+    def _file_lock(self) -> Iterator[None]:
+        """So that an index from before a withdrawal cannot replace one from after it."""
+        with open_private(self._path.with_name(LOCK), flags=0) as file:
+            acquire(file.fileno(), fcntl.LOCK_EX, f"{CACHE} to be written")
+            yield
+
+    def _write(self) -> None:
+        """A line of JSON, the index, and a checksum. Without the file, the next start is only slower."""
         checksum = 0
 
         def write(chunk: bytes) -> int:
@@ -154,21 +152,26 @@ class PatchIndex:
 
         try:
             with replacing(self._path) as file:
-                write(json.dumps({"generation": self._generation, "passages": sorted(self._passages)}).encode() + b"\n")
+                write(self._heading() + json.dumps(sorted(self._passages.items())).encode() + b"}\n")
                 faiss.write_index(self._index, faiss.PyCallbackIOWriter(write))
                 file.write(checksum.to_bytes(4, "big"))
         except (OSError, RuntimeError) as error:
             log.warning("cannot write %s: %s", self._path, error)
         self.unsaved = 0
 
-    def _load(self) -> None:
+    def _heading(self) -> bytes:
+        return f'{{"layout": {LAYOUT}, "generation": "{self._generation}", "passages": '.encode()
+
+    def _load(self) -> bool:
         with suppress(OSError, ValueError), open(self._path, "rb") as file:
-            if self._generation.encode() not in (line := file.readline()):
-                return
+            if not (line := file.readline()).startswith(self._heading()):
+                return False
             data = np.memmap(file, np.uint8, "r")
             if zlib.crc32(data[:-4].data) != int.from_bytes(data[-4:].data, "big"):
                 log.warning("%s is damaged; rebuilding it from the store", self._path)
-                return
+                return False
             file.seek(len(line))
             self._index = faiss.read_index(faiss.PyCallbackIOReader(file.read))
-            self._passages = set(json.loads(line)["passages"])
+            self._passages = dict(json.loads(line)["passages"])
+            return True
+        return False

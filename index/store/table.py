@@ -1,4 +1,4 @@
-"""The keys under one prefix, inside one LMDB transaction, as a typed mapping.
+"""The keys under one prefix, inside one transaction, as a typed mapping whose records carry checksums.
 
 Prefixes stand in for named databases, which a reader could only open by waiting for the writer.
 """
@@ -6,16 +6,22 @@ Prefixes stand in for named databases, which a reader could only open by waiting
 import hashlib
 import json
 import os
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-import lmdb
+import msgspec
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from zrstream.errors import DamageError
+from zrstream.index.store.backend import Backend, Raw
+
 K = TypeVar("K")
 V = TypeVar("V")
+
+CHECKSUM_BYTES = 4
 
 
 @dataclass(frozen=True)
@@ -30,8 +36,12 @@ TEXT: Codec[str] = Codec(str.encode, lambda raw: str(raw, "utf-8"))
 HASHED: Codec[str] = Codec(lambda name: hashlib.sha256(os.fsencode(name)).digest()[:16], lambda raw: bytes(raw).hex())
 
 
-def as_json(kind: Callable[..., V]) -> Codec[V]:
-    return Codec(lambda record: json.dumps(vars(record)).encode(), lambda raw: kind(**json.loads(bytes(raw))))
+def as_json(kind: type[V]) -> Codec[V]:
+    """msgspec's own JSON would refuse the names that are not UTF-8."""
+    return Codec(
+        lambda record: json.dumps(msgspec.to_builtins(record)).encode(),
+        lambda raw: msgspec.convert(json.loads(bytes(raw)), kind),
+    )
 
 
 def as_array(dtype: DTypeLike) -> Codec[NDArray[Any]]:
@@ -39,53 +49,68 @@ def as_array(dtype: DTypeLike) -> Codec[NDArray[Any]]:
     return Codec(lambda array: np.asarray(array, dtype).tobytes(), lambda raw: np.frombuffer(raw, dtype))
 
 
-class Table(Generic[K, V]):
-    """Values are copies, and outlive the transaction, except those of `peek`."""
+def sealed(key: bytes, value: Raw) -> bytes:
+    """The value, then the CRC-32 of the key and the value."""
+    return b"".join([value, zlib.crc32(value, zlib.crc32(key)).to_bytes(CHECKSUM_BYTES, "big")])
 
-    def __init__(self, txn: lmdb.Transaction, name: str, key: Codec[K], value: Codec[V]) -> None:
-        self._txn, self._prefix, self._key, self._value = txn, name.encode() + b"/", key, value
+
+def unsealed(key: bytes, raw: Raw) -> bytes:
+    value = bytes(memoryview(raw)[:-CHECKSUM_BYTES])
+    if zlib.crc32(value, zlib.crc32(key)).to_bytes(CHECKSUM_BYTES, "big") != raw[-CHECKSUM_BYTES:]:
+        table, _, rest = key.partition(b"/")
+        name = rest.decode() if rest.isascii() and rest.decode().isprintable() else rest.hex().lstrip("0") or "0"
+        raise DamageError(f"record {name} of {ascii(table)[1:]} fails its checksum")
+    return value
+
+
+class Table(Generic[K, V]):
+    """Values are verified copies, and outlive the transaction, except those of `peek`."""
+
+    def __init__(self, backend: Backend, name: str, key: Codec[K], value: Codec[V]) -> None:
+        self._backend, self._prefix, self._key, self._value = backend, name.encode() + b"/", key, value
 
     def get(self, key: K) -> V | None:
-        raw = self._txn.get(self._prefix + self._key.encode(key))
-        return None if raw is None else self._value.decode(bytes(raw))
+        return self._load(self._prefix + self._key.encode(key))
+
+    def _load(self, key: bytes) -> V | None:
+        raw = self._backend.get(key)
+        return None if raw is None else self._value.decode(unsealed(key, raw))
 
     def peek(self, key: K) -> V | None:
-        """The value in the map itself: it must be dropped before the next write and before the transaction ends."""
-        raw = self._txn.get(self._prefix + self._key.encode(key))
-        return None if raw is None else self._value.decode(raw)
+        """The value in the map itself, unverified: drop it before the next write and before the transaction ends."""
+        raw = self._backend.get(self._prefix + self._key.encode(key))
+        return None if raw is None else self._value.decode(memoryview(raw)[:-CHECKSUM_BYTES])
 
     def __getitem__(self, key: K) -> V:
         if (value := self.get(key)) is None:
-            raise KeyError(key)
+            raise DamageError(f"record {key} of '{self._prefix[:-1].decode()}' is missing")
         return value
 
     def __setitem__(self, key: K, value: V) -> None:
-        self._txn.put(self._prefix + self._key.encode(key), self._value.encode(value))
+        whole = self._prefix + self._key.encode(key)
+        self._backend.put(whole, sealed(whole, self._value.encode(value)))
 
     def __contains__(self, key: K) -> bool:
-        return bool(self._txn.cursor().set_key(self._prefix + self._key.encode(key)))
+        return self._backend.has(self._prefix + self._key.encode(key))
 
     def discard(self, key: K) -> None:
-        self._txn.delete(self._prefix + self._key.encode(key))
+        self._backend.delete(self._prefix + self._key.encode(key))
 
     def clear(self) -> None:
-        for raw in [raw for raw, _ in self._walk()]:
-            self._txn.delete(raw)
+        for key in list(self._walk()):
+            self._backend.delete(key)
 
     def keys(self) -> list[K]:
-        return [self._key.decode(raw[len(self._prefix) :]) for raw, _ in self._walk()]
+        return [self._key.decode(key[len(self._prefix) :]) for key in self._walk()]
 
     def items(self, start: K | None = None, stop: K | None = None) -> Iterator[tuple[K, V]]:
-        for raw, cursor in self._walk(start, stop):
-            yield self._key.decode(raw[len(self._prefix) :]), self._value.decode(bytes(cursor.value()))
+        for key in self._walk(start, stop):
+            if (value := self._load(key)) is not None:
+                yield self._key.decode(key[len(self._prefix) :]), value
 
     def values(self, start: K | None = None, stop: K | None = None) -> Iterator[V]:
-        return (self._value.decode(bytes(cursor.value())) for _, cursor in self._walk(start, stop))
+        return (value for _, value in self.items(start, stop))
 
-    def _walk(self, start: K | None = None, stop: K | None = None) -> Iterator[tuple[bytes, lmdb.Cursor]]:
-        cursor = self._txn.cursor()
+    def _walk(self, start: K | None = None, stop: K | None = None) -> Iterator[bytes]:
         limit = self._prefix[:-1] + b"0" if stop is None else self._prefix + self._key.encode(stop)  # "0" follows "/"
-        more = cursor.set_range(self._prefix + (b"" if start is None else self._key.encode(start)))
-        while more and (raw := bytes(cursor.key())) < limit:
-            yield raw, cursor
-            more = cursor.next()
+        return self._backend.keys(self._prefix + (b"" if start is None else self._key.encode(start)), limit)

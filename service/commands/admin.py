@@ -10,42 +10,77 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from zrstream.errors import AudioError, StoreError, UsageError
-from zrstream.service.commands.options import Config, Folder, ModelDir, Names, StoreDir, open_store
+from zrstream.errors import AudioError, DamageError
+from zrstream.service.commands.curating import advise
+from zrstream.service.commands.options import Config, Folder, ModelDir, StoreDir, Yes, confirm, open_store
 
 log = logging.getLogger(__name__)
+
+Workers = Annotated[int | None, Option(metavar="N", help="Files read at once. [default: cores, up to 8]")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Read files on this Dask cluster.")]
+Frontend = Annotated[
+    str | None, Option(metavar="whisper|sou", help="sou needs no download. [default: the store's, else whisper]")
+]
 
 
 def take_in(
     context: typer.Context,
     folder: Folder = None,
-    topics: Annotated[int | None, Option(metavar="N", help="How many topics. [default: chosen from the audio]")] = None,
+    topics: Annotated[str | None, Option(metavar="N|auto", help="How many topics. [default: as last given]")] = None,
     topic_model: Annotated[str | None, Option(metavar="terms|plsa|lltm", help="[default: terms]")] = None,
-    workers: Annotated[int | None, Option(metavar="N", help="Files read at once. [default: cores, up to 8]")] = None,
-    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Read files on this Dask cluster.")] = None,
-    frontend: Annotated[
-        str | None,
-        Option(metavar="whisper|sou", help="sou needs no download. [default: the store's, else whisper]"),
-    ] = None,
+    workers: Workers = None,
+    cluster: Cluster = None,
+    frontend: Frontend = None,
     model: ModelDir = None,
     store: StoreDir = None,
     config: Config = None,
 ) -> None:
     from zrstream.service.commands import display
-    from zrstream.service.daemon import loop
+    from zrstream.service.daemon import loop, once, watch
     from zrstream.service.settings import load_settings
 
-    flags = {"topics": topics, "topic_model": topic_model, "workers": workers, "cluster": cluster, "model": model}
+    count = int(topics) if topics and topics.isdecimal() else topics
+    flags = {"topics": count, "topic_model": topic_model, "workers": workers, "cluster": cluster, "model": model}
     settings = load_settings(config, folder=folder, store=store, frontend=frontend, **flags)
     with loop.open_archive(settings) as archive:
         if context.info_name == "watch":
-            loop.Daemon(archive, settings).run()
+            watch.Daemon(archive, settings).run()
             return
         with _progress() as report:
-            whole = loop.index(archive, settings, report)
+            whole = once.index(archive, settings, report)
         display.show_topics(archive)
+        advise(archive)
     if not whole:
         raise typer.Exit(AudioError.exit_code)
+
+
+def reindex(
+    folder: Folder = None,
+    drop_missing: Annotated[
+        bool, Option("--drop-missing", help="Go on without recordings whose audio is gone.")
+    ] = False,
+    workers: Workers = None,
+    cluster: Cluster = None,
+    frontend: Frontend = None,
+    model: ModelDir = None,
+    store: StoreDir = None,
+    config: Config = None,
+) -> None:
+    """Read the audio again under the current acoustic model, carry every decision over, and swap when done."""
+    from zrstream.index import Archive
+    from zrstream.service.commands import display
+    from zrstream.service.daemon import once
+    from zrstream.service.settings import load_settings
+
+    settings = load_settings(
+        config, folder=folder, store=store, workers=workers, cluster=cluster, model=model, frontend=frontend
+    )
+    Archive(settings.store).close()  # it must exist
+    with Archive(settings.store, settings.folder, settings.model_source, follow_links=settings.follow_links) as archive:
+        with _progress() as report:
+            archive.reindex(drop_missing, lambda fresh: once.take_in(fresh, settings, report))
+        display.show_topics(archive)
+        advise(archive)
 
 
 @contextmanager
@@ -69,28 +104,6 @@ def _progress() -> Iterator[Any]:
         yield report
 
 
-def forget(
-    files: Names,
-    yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False,
-    undo: Annotated[bool, Option("--undo", help="Let forgotten files be taken in again.")] = False,
-    store: StoreDir = None,
-    config: Config = None,
-) -> None:
-    """Withdraw recordings and their copies from every result. The audio files are not touched."""
-    with open_store(store, config) as archive:
-        if undo:
-            archive.unforget(*files)
-            log.info("queued again")
-            return
-        print("\n".join(archive.affected(*files)))
-        if not yes:
-            if not sys.stdin.isatty():
-                raise UsageError("nothing was forgotten: give --yes to withdraw the files above")
-            typer.confirm("Withdraw these?", abort=True, err=True)
-        archive.forget(*files)
-    log.info("forgotten; earlier reports, exports and backups still hold them, as may the store's freed pages")
-
-
 def retry(
     files: Annotated[list[str] | None, Argument(metavar="[FILE...]", help="[default: every failed file]")] = None,
     store: StoreDir = None,
@@ -107,19 +120,40 @@ def backup(folder: Annotated[Path, Argument(metavar="DIR")], store: StoreDir = N
         archive.backup(folder)
 
 
+def restore(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A backup.")],
+    yes: Yes = False,
+    store: StoreDir = None,
+    config: Config = None,
+) -> None:
+    """Verify a backup and put it in the store's place. Later withdrawals and restrictions stay."""
+    from zrstream.index import Archive
+    from zrstream.service.settings import load_settings
+
+    def ask(warning: str) -> None:
+        log.info("%s", warning)
+        if not yes:
+            confirm("Restore it?", "nothing was restored: give --yes")
+
+    Archive.recover(load_settings(config, store=store).store, folder, ask)
+    log.info("restored; `zrstream index`, or the daemon, takes in what has arrived since")
+
+
 def check(store: StoreDir = None, config: Config = None) -> None:
-    """Verify the store."""
-    with open_store(store, config) as archive:
-        faults = archive.check()
+    """Verify the store, or a backup."""
+    from zrstream.index import Archive
+    from zrstream.service.settings import load_settings
+
+    faults = Archive.verify(path := load_settings(config, store=store).store)
     print("\n".join(faults) or "The store is sound.")
     if faults:
-        raise StoreError("the store is damaged: restore a backup, or index the folder into a new store")
+        raise DamageError(faults[0], path)
 
 
 def fetch_model(
-    folder: Annotated[Path, Argument(metavar="DIR")], store: Annotated[Path | None, Option(hidden=True)] = None
+    folder: Annotated[Path, Argument(metavar="DIR")], store: StoreDir = None, config: Config = None
 ) -> None:
     """Download the acoustic model into DIR, for use with --model."""
-    from zrstream.index.ingest import model
+    from zrstream import index
 
-    model.fetch_model(folder)
+    index.fetch_model(folder)

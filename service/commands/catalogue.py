@@ -24,7 +24,7 @@ def classify(table: Table, store: StoreDir = None, config: Config = None) -> Non
         result = archive.classify(labels)
     _report(result.labels, result.skipped)
     if result.accuracy is None:
-        log.info("no cross-validated accuracy: that needs two recordings with the same label")
+        log.info("no cross-validated accuracy: too few labelled recordings to tell; give three of each label")
     else:
         log.info("cross-validated accuracy: %.1f%% of %d labelled recordings", 100 * result.accuracy, result.tested)
     write_csv(sys.stdout, ("file", "label", "confidence"), ((g.file, g.label, g.confidence) for g in result.guesses))
@@ -44,7 +44,7 @@ def evaluate(table: Table, as_json: Json = False, store: StoreDir = None, config
 
 def _report(labels: dict[str, int], skipped: dict[str, str]) -> None:
     """The rarest labels come last, where a slip in typing one shows."""
-    from zrstream.index.store.records import printable
+    from zrstream.index import printable
 
     for name, reason in skipped.items():
         log.warning("skipped %s: %s", printable(name), reason)

@@ -3,22 +3,15 @@
 import json
 import sys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from zrstream.index import Archive
-from zrstream.index.decisions import labels
-from zrstream.index.query import listings, queries
-from zrstream.index.query.queries import Clip, Term, Topic
-from zrstream.index.store.records import printable
-
-if TYPE_CHECKING:
-    from zrstream.index.query.evaluation import Evaluation
+from zrstream.index import Archive, Clip, Reach, Reader, Term, Topic, fields_of, printable
 
 SHOWN_FILES, SHOWN_CLIPS, SHOWN_FAILURES = 4, 4, 10
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, default=vars, ensure_ascii=False, indent=1))
+    print(json.dumps(value, default=fields_of, ensure_ascii=False, indent=1))
 
 
 def print_table(header: list[str], rows: Iterable[Iterable[object]], lines: bool = False) -> None:
@@ -46,14 +39,22 @@ def _named(number: int, label: str) -> str:
 
 
 def _where(clip: Clip) -> str:
-    return f"{clip.file} {clock(clip.start)}–{clock(clip.end)} {clip.label}".strip()
+    return f"{heard_in(clip.file, clip.channel)} {clock(clip.start)}–{clock(clip.end)} {clip.label}".strip()
 
 
-def show_topics(archive: Archive) -> None:
-    with archive.store.read() as txn:
-        topics, why = queries.topics(txn), queries.why_no_topics(txn)
-    if not topics:
-        print(why)
+def heard_in(file: str, channel: str) -> str:
+    return f"{file} ({channel})" if channel else file
+
+
+def show_reach(reach: list[Reach]) -> None:
+    for each in reach:
+        end = "the end" if each.end is None else clock(each.end)
+        print(each.file + (f" from {clock(each.start)} to {end}" if each.start or each.end else ""))
+
+
+def show_topics(reader: Reader) -> None:
+    if not (topics := reader.topics()):
+        print(reader.why_no_topics())
         return
     rows = []
     for topic in topics:
@@ -75,34 +76,45 @@ def show_topic(topic: Topic, asked: int) -> None:
         f"in {topic.recordings} recording(s){basis}"
     )
     print("Main recordings:", ", ".join(topic.files), end="\n\n")
-    rows = [(_named(clip.term, clip.label), clip.file, clock(clip.start), clock(clip.end)) for clip in topic.clips]
+    rows = [
+        (_named(clip.term, clip.label), heard_in(clip.file, clip.channel), clock(clip.start), clock(clip.end))
+        for clip in topic.clips
+    ]
     print_table(["Term", "File", "Start", "End"], rows)
 
 
 def show_term(term: Term) -> None:
     hidden = ", hidden from topics and summaries" if term.hidden else ""
     print(f"Term {_named(term.id, term.label)}: said {len(term.clips)} time(s){hidden}. The most typical first.\n")
-    print_table(["File", "Start", "End"], [(clip.file, clock(clip.start), clock(clip.end)) for clip in term.clips])
+    if not term.clips:
+        print("None of its places is sure to be one word; --doubtful lists them.")
+        return
+    print_table(
+        ["File", "Start", "End"],
+        [(heard_in(clip.file, clip.channel), clock(clip.start), clock(clip.end)) for clip in term.clips],
+    )
 
 
-def show_file(archive: Archive, details: dict[str, Any]) -> None:
+def show_file(reader: Reader, details: dict[str, Any]) -> None:
     print(f"{details['file']}: {details['state']}" + (f" ({details['reason']})" if details["reason"] else ""))
-    with archive.store.read() as txn:
-        rows = [
-            (
-                clock(s["start"]),
-                clock(s["end"]),
-                _named(s["topic"], labels.of(txn, "topic", s["topic"]).text),
-                f"{s['weight']:.0%}",
-            )
-            for s in details["timeline"]
-        ]
+    if "restricted" in details:
+        print(f"{details['restricted'].capitalize()} of it is restricted.")
+    names = {topic.id: topic.label for topic in reader.topics()}
+    rows = [
+        (
+            clock(s["start"]),
+            clock(s["end"]),
+            heard_in(_named(s["topic"], names.get(s["topic"], "")), s.get("channel", "")),
+            "assigned" if s.get("assigned") else f"{s['weight']:.0%}",
+        )
+        for s in details["timeline"]
+    ]
     if rows:
         print()
         print_table(["Start", "End", "Topic", "Weight"], rows)
 
 
-def show_evaluation(result: "Evaluation") -> None:
+def show_evaluation(result: Any) -> None:
     figures = {"NMI": result.nmi, "Purity": result.purity, "Entropy": result.entropy, "B-cubed": result.b_cubed}
     print(f"Labelled {result.recordings} recordings")
     for name, value in figures.items():
@@ -133,10 +145,14 @@ def show_status(archive: Archive) -> None:
     }
     for name, text in lines.items():
         print(f"{name:8} {text}")
+    for decision in status["unplaced"][:SHOWN_FAILURES]:
+        print(f"No place {decision['kind']} {decision['text']}".rstrip() + f" (decision {decision['id']})")
+    if len(status["unplaced"]) > SHOWN_FAILURES:
+        print("         `zrstream export decisions` lists the rest")
     if status["waiting"]:
         print(f"Units    none yet: {status['waiting']}")
     if status["files"]["failed"] > 0:
-        for name, reason in listings.failures(archive.store, SHOWN_FAILURES):
+        for name, reason in archive.failures(SHOWN_FAILURES):
             print(f"Failed   {name}: {reason}")
     if status["files"]["failed"] > SHOWN_FAILURES:
         print("         `zrstream export files` lists the rest")

@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from zrstream.errors import UsageError
-from zrstream.index.decisions import labels
-from zrstream.index.query.catalogue import label_key
-from zrstream.index.store.database import Store
-from zrstream.index.store.records import printable
+from zrstream.index import Archive, LabelKind, label_key, printable
 from zrstream.service.export.spreadsheet import read_csv
 
-KINDS: dict[str, labels.Kind] = {"topic": "topic", "term": "term"}
+KINDS: dict[str, LabelKind] = {"topic": "topic", "term": "term"}
 HIDDEN = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
+MAX_DIGITS = 12
+OPEN = {"open", "public", "unrestricted", "open access", "public domain"}
+UNCLEAR = {*HIDDEN, "none", "-"}  # "no" may be no access, or no restriction
 
 
 def read_catalogue(path: Path) -> dict[str, str]:
@@ -27,16 +27,37 @@ def read_catalogue(path: Path) -> dict[str, str]:
     return {name: label for name, (_, label) in seen.items()}
 
 
-def import_labels(store: Store, path: Path) -> int:
+def read_access(path: Path) -> dict[str, bool]:
+    """Whether each file is restricted: any access but an open one is. A row with no access is passed over."""
+    seen: dict[str, tuple[int, bool]] = {}
+    for line, row in read_csv(path, ("file", "access")):
+        if not (access := label_key(row["access"])):
+            continue
+        if not row["file"]:
+            raise UsageError(f"{path}, line {line}: the access {row['access']!r} has no file")
+        if access in UNCLEAR:
+            raise UsageError(
+                f"{path}, line {line}: the access {row['access']!r} could mean either; write open or restricted"
+            )
+        first, restricted = seen.setdefault(row["file"], (line, access not in OPEN))
+        if restricted == (access in OPEN):
+            raise UsageError(f"{path}, line {line}: {printable(row['file'])} has another access on line {first}")
+    return {name: restricted for name, (_, restricted) in seen.items()}
+
+
+def import_labels(archive: Archive, path: Path) -> int:
     """All rows or none. An empty cell changes nothing. Returns the number of rows that set something."""
     rows, seen = read_csv(path, ("kind", "id", "label")), dict[tuple[str, int], tuple[int, str, str]]()
-    with store.write() as txn:
+    numbers = (row["id"].removesuffix(".0") for _, row in rows if row["kind"].lower() == "term")
+    with archive.labelling(
+        [int(digits) for digits in numbers if digits.isdecimal() and len(digits) <= MAX_DIGITS]
+    ) as assign:
         for line, row in rows:
             text, hidden = row["label"], row.get("hidden", "").lower()
             try:
                 if (kind := KINDS.get(row["kind"].lower())) is None:
                     raise UsageError(f"the kind must be topic or term, not {row['kind']!r}")
-                if not (digits := row["id"].removesuffix(".0")).isdecimal() or len(digits) > 12:
+                if not (digits := row["id"].removesuffix(".0")).isdecimal() or len(digits) > MAX_DIGITS:
                     raise UsageError(f"the id must be a whole number, not {row['id']!r}")
                 if hidden and hidden not in HIDDEN:
                     raise UsageError(f"hidden must be yes or no, not {row['hidden']!r}")
@@ -44,7 +65,7 @@ def import_labels(store: Store, path: Path) -> int:
                     first, *said = seen.setdefault((kind, int(digits)), (line, text, hidden))
                     if said != [text, hidden]:
                         raise UsageError(f"{kind} {digits} is labelled otherwise on line {first}")
-                    labels.assign(txn, kind, int(digits), text or None, HIDDEN.get(hidden))
+                    assign(kind, int(digits), text or None, HIDDEN.get(hidden))
             except UsageError as error:
                 raise UsageError(f"{path}, line {line}: {error}; nothing was imported") from error
     return len(seen)

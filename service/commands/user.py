@@ -1,4 +1,4 @@
-"""Commands that ask about, play, name and export what the store holds."""
+"""Commands that ask about, play and export what the store holds."""
 
 import logging
 import sys
@@ -8,7 +8,22 @@ from typing import Annotated
 from typer import Argument, Option
 
 from zrstream.errors import UsageError
-from zrstream.service.commands.options import Config, Json, ModelDir, StoreDir, TermId, TopicId, one_of, open_store
+from zrstream.service.commands.curating import advise
+from zrstream.service.commands.options import (
+    Config,
+    Doubtful,
+    End,
+    Everything,
+    Json,
+    ModelDir,
+    Public,
+    Start,
+    StoreDir,
+    TermId,
+    TopicId,
+    one_of,
+    open_store,
+)
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +33,8 @@ def query(
     term: TermId = None,
     file: Annotated[str | None, Option(metavar="NAME", help="A recording and its timeline.")] = None,
     as_json: Json = False,
+    doubtful: Doubtful = False,
+    public: Public = False,
     store: StoreDir = None,
     config: Config = None,
 ) -> None:
@@ -27,14 +44,19 @@ def query(
     if (topic, term, file) != (None, None, None):
         one_of(topic=topic, term=term, file=file)
     with open_store(store, config) as archive:
+        reader = archive.public if public else archive
         if topic is not None:
-            display.print_json(archive.topic(topic)) if as_json else display.show_topic(archive.topic(topic), topic)
+            display.print_json(reader.topic(topic)) if as_json else display.show_topic(reader.topic(topic), topic)
         elif term is not None:
-            (display.print_json if as_json else display.show_term)(archive.term(term))
+            (display.print_json if as_json else display.show_term)(reader.term(term, doubtful))
         elif file is not None:
-            display.print_json(archive.file(file)) if as_json else display.show_file(archive, archive.file(file))
+            display.print_json(reader.file(file)) if as_json else display.show_file(reader, reader.file(file))
+        elif as_json:
+            display.print_json({"topics": reader.topics()})
         else:
-            display.print_json({"topics": archive.topics()}) if as_json else display.show_topics(archive)
+            display.show_topics(reader)
+            if not public:
+                advise(archive)
 
 
 def status(
@@ -47,22 +69,18 @@ def status(
     from zrstream.service.commands import display
 
     if file is not None:
-        query(None, None, file, as_json, store, config)
+        query(file=file, as_json=as_json, store=store, config=config)
         return
     with open_store(store, config) as archive:
         display.print_json(archive.status()) if as_json else display.show_status(archive)
 
 
-def _seconds(text: str) -> float:
-    """Seconds, or a time as the tables print it."""
-    parts = str(text).split(":")
-    return sum(float(part) * 60.0**power for power, part in enumerate(reversed(parts)))
-
-
 def search(
     audio: Annotated[str, Argument(help="A clip, any recording, or the name of one in the store.")],
-    start: Annotated[float, Option(parser=_seconds, metavar="S", help="Seconds, or M:SS.")] = 0.0,
-    end: Annotated[float | None, Option(parser=_seconds, metavar="S")] = None,
+    start: Start = None,
+    end: End = None,
+    channel: Annotated[str, Option(metavar="NAME", help="Where the file has several, as results name it.")] = "",
+    public: Public = False,
     limit: Annotated[int, Option(metavar="N", help="The most hits.")] = 20,
     as_json: Json = False,
     model: ModelDir = None,
@@ -70,15 +88,16 @@ def search(
     config: Config = None,
 ) -> None:
     """Find where else a word or phrase is said."""
-    from zrstream.service.commands.display import clock, print_json, print_table
+    from zrstream.service.commands.display import clock, heard_in, print_json, print_table
 
     with open_store(store, config, model=model) as archive:
-        hits = archive.search(audio, start, end, limit)
+        hits = (archive.public if public else archive).search(audio, start or 0.0, end, limit, channel)
     if as_json:
         print_json({"hits": hits})
     elif hits:
         print_table(
-            ["File", "Start", "End", "Score"], [(h.file, clock(h.start), clock(h.end), f"{h.score:.2f}") for h in hits]
+            ["File", "Start", "End", "Score"],
+            [(heard_in(h.file, h.channel), clock(h.start), clock(h.end), f"{h.score:.2f}") for h in hits],
         )
     else:
         print("Nothing like it was found.")
@@ -88,7 +107,7 @@ def export(
     kind: Annotated[
         str,
         Argument(
-            help="files, links, terms, documents, passages, summaries, labels or history as CSV; "
+            help="files, links, terms, documents, passages, summaries, labels, history or decisions as CSV; "
             "elan, textgrid, audacity, webvtt, graphml or class."
         ),
     ],
@@ -96,25 +115,32 @@ def export(
         Path | None, Argument(metavar="[DIR]", help="Where to write. CSV goes to stdout without it.")
     ] = None,
     file: Annotated[list[str] | None, Option(metavar="NAME", help="Only this recording; may be repeated.")] = None,
+    public: Public = False,
     store: StoreDir = None,
     config: Config = None,
 ) -> None:
     """Write a table as CSV, or files for other tools. Nothing is ever overwritten."""
-    from zrstream.service.export.exports import KINDS, TABLES, export_files, export_table
+    from zrstream.index import TABLES
+    from zrstream.service.export.exports import KINDS, export_files, export_table
 
     if (kind := kind.lower()) not in KINDS:
         raise UsageError(f"cannot export {kind}; the kinds are {', '.join(KINDS)}")
     if folder is None and (kind not in TABLES or file):
         raise UsageError(f"give a folder to write into: zrstream export {kind} DIR")
     with open_store(store, config) as archive:
+        reader = archive.public if public else archive
         if folder is None:
-            export_table(archive.store, kind, sys.stdout)
+            export_table(reader, kind, sys.stdout)
         else:
-            log.info("wrote %d file(s) in %s", len(export_files(archive, kind, folder, file or [])), folder)
+            log.info("wrote %d file(s) in %s", len(export_files(reader, kind, folder, file or [])), folder)
+        if kind == "labels" and not public:
+            advise(archive)
 
 
 def report(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder, or an earlier report to replace.")],
+    everything: Everything = False,
+    partial: Annotated[bool, Option("--partial", help="Write it even if most of the audio cannot be read.")] = False,
     store: StoreDir = None,
     config: Config = None,
 ) -> None:
@@ -123,7 +149,7 @@ def report(
     from zrstream.service.web.report import write_report
 
     with open_store(store, config) as archive:
-        print(write_report(archive, folder, load_settings(config).workers))
+        print(write_report(archive if everything else archive.public, folder, load_settings(config).workers, partial))
 
 
 def audio(
@@ -131,6 +157,8 @@ def audio(
     topic: TopicId = None,
     term: TermId = None,
     limit: Annotated[int, Option(metavar="N", min=1, max=5000, help="The most clips.")] = 50,
+    doubtful: Doubtful = False,
+    everything: Everything = False,
     store: StoreDir = None,
     config: Config = None,
 ) -> None:
@@ -139,29 +167,8 @@ def audio(
 
     one_of(topic=topic, term=term)
     with open_store(store, config) as archive:
-        clips = archive.term(term).clips if term is not None else archive.topic(topic or 0).clips
-        log.info("wrote %s and %s", output, write_medley(archive, clips[:limit], output))
-
-
-def label(
-    text: Annotated[str | None, Argument(help='The name, in any script; "" removes it.')] = None,
-    topic: TopicId = None,
-    term: TermId = None,
-    hide: Annotated[bool | None, Option("--hide/--show", help="Keep a term out of topics and summaries.")] = None,
-    table: Annotated[Path | None, Option("--import", metavar="CSV", help="Read what `export labels` writes.")] = None,
-    store: StoreDir = None,
-    config: Config = None,
-) -> None:
-    """Name a topic or a term, or hide a term."""
-    from zrstream.service.commands.label_file import import_labels
-
-    one_of(topic=topic, term=term, **{"import": table})
-    if (table is None) == (text is None and hide is None):
-        raise UsageError("give a name, --hide or --show with --topic or --term, and nothing else with --import")
-    with open_store(store, config) as archive:
-        if table is not None:
-            log.info("imported %d label(s)", import_labels(archive.store, table))
-        elif term is not None:
-            log.info("labelled term %d", archive.label("term", term, text, hide))
-        else:
-            log.info("labelled topic %d", archive.label("topic", topic or 0, text, hide))
+        reader = archive if everything else archive.public
+        clips = reader.term(term, doubtful).clips if term is not None else reader.topic(topic or 0).clips
+        if not clips:
+            raise UsageError("it has no clips" + " that are sure to be one word: give --doubtful" * (term is not None))
+        log.info("wrote %s and %s", output, write_medley(reader, clips[:limit], output))

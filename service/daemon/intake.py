@@ -1,30 +1,22 @@
 """From the folder to the store: scan, wait for files to settle, read them side by side, commit one at a time."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from zrstream.errors import DiskFullError
-from zrstream.index import Archive
-from zrstream.index.ingest import file_states
-from zrstream.index.ingest.reading import Reading, read
-from zrstream.index.store.records import File, Signature, printable
+from zrstream.errors import WorkerStartError
+from zrstream.index import Archive, File, Reading, Signature, printable
 from zrstream.service.daemon.pool import ClusterPool, LocalPool, Pool
-from zrstream.service.daemon.scan import scan
 from zrstream.service.settings import Settings
-
-if TYPE_CHECKING:
-    from zrstream.index.ingest.ingester import Ingester
 
 log = logging.getLogger(__name__)
 
 AHEAD = 16  # files read but not yet committed, for each worker
 AHEAD_BYTES = 2 << 30
-MAX_ATTEMPTS = 8
+FIRST_RETRY_S, LAST_RETRY_S = 5.0, 6 * 3600.0  # the wait doubles each time that a passing error comes again
 BUSY_UNSAVED_SHARE = 0.2  # of the FAISS index, during a backlog; a search or a restart replays that much
 OUTSIDE = "a link that leads out of the folder; set `follow_links` to take such files in"
 
@@ -43,14 +35,17 @@ class Intake:
         progress: Callable[[], object],
         wake: Callable[[], object],
     ) -> None:
-        self._archive, self._store, self._folder, self._settings = archive, archive.store, archive.folder, settings
-        self._ordered, self._progress, self._wake = ordered, progress, wake
-        self._known: dict[str, Signature] = {}
-        self._waiting: dict[str, float] = {}  # when each may be taken to have settled
+        self._model, self._writer, self._settings = archive.model, archive.writer(), settings
+        self._ordered, self._writer.progress, self._wake = ordered, progress, wake
+        files = sorted(self._writer.files(), key=lambda file: file.name)
+        self._known = {file.name: file.signature for file in files}
+        # When each may be taken to have settled.
+        self._waiting = {file.name: self._settled_at(file.signature) for file in files if file.queued or file.passing}
+        self._retries: dict[str, tuple[float, float]] = {}  # when each is tried again, and how long it has waited
         self._reading: dict[str, Future[Reading | None]] = {}
         self._outside: set[str] = set()
         self._problems: set[str] = set()
-        self._requeues, self._closed = -1, False
+        self._closed = False
         self.rescan_wanted = False
 
     def __len__(self) -> int:
@@ -63,7 +58,7 @@ class Intake:
 
     @cached_property
     def pool(self) -> Pool:
-        settings, model = self._settings, self._archive.model
+        settings, model = self._settings, self._model
         if settings.cluster:
             return ClusterPool(model, settings.cluster)
         return LocalPool(model.fetched(), settings.workers, settings.hang_s)
@@ -72,25 +67,14 @@ class Intake:
     def _threads(self) -> ThreadPoolExecutor:
         return ThreadPoolExecutor(self.pool.size)
 
-    @cached_property
-    def ingester(self) -> "Ingester":
-        from zrstream.index.ingest.ingester import Ingester
-
-        return Ingester(self._store, self._progress)
-
     def scan(self) -> int:
         """Compare the folder with the store. Returns the number of files found."""
-        self._load_queue()
-        found = scan(self._folder, self._store.path, self._settings.follow_links, self._progress)
-        changed = {name: mark for name, mark in found.files.items() if self._known.get(name) != mark}
-        gone = self._known.keys() - found.files.keys()
-        if changed or gone:
-            with self._store.write() as txn:
-                file_states.note_scan(txn, changed, gone)
-                queued = [name for name in sorted(changed) if txn.files[name].queued]
-            for name in gone:
-                self._waiting.pop(name, None)
-            self._waiting |= {name: self._settled_at(changed[name]) for name in queued}
+        found = self._writer.scan()
+        queued, gone = self._writer.note_scan(found, self._known), self._known.keys() - found.files.keys()
+        for name in gone:
+            self._waiting.pop(name, None)
+            self._retries.pop(name, None)
+        self._waiting |= {name: self._settled_at(found.files[name]) for name in queued}
         for problem in sorted(found.problems - self._problems):
             log.warning("%s", problem)
         if gone:
@@ -103,22 +87,32 @@ class Intake:
         age = max(0.0, time.time() - max(signature[1:]) / 1e9)
         return time.monotonic() + self._settings.settle_s - age
 
-    def _load_queue(self) -> None:
-        """At the start, and whenever another command has queued files."""
-        with self._store.read() as txn:
-            if txn.header.requeues == self._requeues:
-                return
-            first, self._requeues = self._requeues < 0, txn.header.requeues
-            for file in txn.files.values():
-                if file.present and first:
-                    self._known[file.name] = file.signature
-                if file.present and file.queued and file.name not in self._reading:
-                    self._waiting.setdefault(file.name, self._settled_at(file.signature))
-        self._waiting = dict(sorted(self._waiting.items()))
+    def _take_requeued(self) -> None:
+        """The files that another command, or a change to another file, has queued; and those due another try."""
+        names = [file.name for file in self._writer.take_requeued()]
+        for name, (due, waited) in self._retries.items():
+            if due <= time.monotonic():
+                names.append(name)
+                self._retries[name] = math.inf, waited
+        for name in sorted(name for name in names if name in self._known):
+            self._waiting.setdefault(name, self._settled_at(self._known[name]))
+
+    def _plan_retry(self, file: File) -> None:
+        waited = self._retries.pop(file.name, (0, 0))[1]
+        if file.passing and not self._ordered:
+            wait = min(max(FIRST_RETRY_S, 2 * waited), LAST_RETRY_S)
+            self._retries[file.name] = time.monotonic() + wait, wait
+
+    def is_drained(self) -> bool:
+        """Once every file is read, what none of them holds is erased. That may queue its copies."""
+        if not len(self):
+            self._writer.tidy(settled=True)
+            self._take_requeued()
+        return not len(self)
 
     def dispatch(self) -> None:
         """Start reading the files that have settled."""
-        self._load_queue()
+        self._take_requeued()
         if not self._waiting:
             return
         room, now, ready = AHEAD * self.pool.size - len(self._reading), time.monotonic(), list[str]()
@@ -139,7 +133,7 @@ class Intake:
         """None if the file is not as the scan saw it."""
         if name in self._outside:
             return Reading(name, signature, error=OUTSIDE)
-        return read(self._store, self._folder, name, self.pool.analyse, signature, self._check_open)
+        return self._writer.read(name, self.pool.analyse, signature, self._check_open)
 
     def _check_open(self) -> None:
         if self._closed:
@@ -152,34 +146,23 @@ class Intake:
                 if self._ordered:
                     break
                 continue
-            reading = future.result()
-            if reading is not None and reading.signature == self._known.get(name):
-                file = self._commit(reading)
+            try:
+                reading = future.result()
+            except WorkerStartError:
                 del self._reading[name]
+                self._waiting |= {name: 0.0} if name in self._known else {}
+                raise
+            if reading is not None and reading.signature == self._known.get(name):
+                file = self._writer.commit(reading)
+                del self._reading[name]
+                self._plan_retry(file)
+                self._writer.checkpoint(BUSY_UNSAVED_SHARE)
                 return file, reading
             del self._reading[name]
             self.rescan_wanted = True
             if name in self._known:
                 self._waiting[name] = time.monotonic() + max(self._settings.settle_s, 0.1)
         return None
-
-    def _commit(self, reading: Reading) -> File:
-        """Attempts are counted outside the store, so that a file that kills the ingester cannot do so for ever."""
-        lock = self._archive.become_writer()
-        attempts = lock.notes.get("attempts", 0) if lock.notes.get("digest") == reading.digest else 0
-        if attempts >= MAX_ATTEMPTS:
-            reading = replace(reading, analysis=None, error=f"the service died {attempts} times while storing it")
-        lock.note(digest=reading.digest, attempts=attempts + 1)
-        try:
-            file = self.ingester.ingest(reading)
-        except MemoryError:
-            file = self.ingester.ingest(replace(reading, analysis=None, error="too large for this machine's memory"))
-        except (DiskFullError, KeyboardInterrupt):
-            lock.note(attempts=attempts)
-            raise
-        lock.note(digest="", attempts=0)
-        self.ingester.checkpoint(BUSY_UNSAVED_SHARE)
-        return file
 
     def rest(self) -> None:
         if "pool" in vars(self) and not len(self):

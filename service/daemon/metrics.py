@@ -3,8 +3,10 @@
 import time
 from typing import Any
 
+from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
-def prometheus(status: dict[str, Any]) -> str:
+
+def prometheus(status: dict[str, Any]) -> bytes:
     gauges = {
         "backlog_files": ("Files waiting to be read.", status["backlog"]),
         "failed_files": ("Files that could not be read.", status["files"]["failed"]),
@@ -12,13 +14,15 @@ def prometheus(status: dict[str, Any]) -> str:
         "speech_hours": ("Hours of speech in that audio.", status["speech_hours"]),
         "topics": ("Published topics.", status["topics"]),
         "last_refresh_timestamp_seconds": ("When the topics were computed.", status["refreshed"] or 0),
-        "paused": ("1 while a full disk stops ingest.", int(bool(status["paused"]))),
+        "paused": ("1 while a full disk or a failing worker stops ingest.", int(bool(status["paused"]))),
         "store_bytes": ("Size of the store.", status["disk_bytes"]),
         "disk_free_bytes": ("Room left on the store's disk.", status["disk_free_bytes"]),
         "heartbeat_timestamp_seconds": ("When this file was written.", round(time.time())),
     }
-    lines = ["# HELP zrstream_files Files by state.", "# TYPE zrstream_files gauge"]
-    lines += [f'zrstream_files{{state="{state}"}} {count}' for state, count in status["files"].items()]
+    registry = CollectorRegistry()
+    files = Gauge("zrstream_files", "Files by state.", ["state"], registry=registry)
+    for state, count in status["files"].items():
+        files.labels(state).set(count)
     for name, (meaning, value) in gauges.items():
-        lines += [f"# HELP zrstream_{name} {meaning}", f"# TYPE zrstream_{name} gauge", f"zrstream_{name} {value}"]
-    return "\n".join(lines) + "\n"
+        Gauge(f"zrstream_{name}", meaning, registry=registry).set(value)
+    return generate_latest(registry)

@@ -2,8 +2,7 @@
 
 import time
 
-from zrstream.index.ingest.reading import Reading
-from zrstream.index.store.database import Store
+from zrstream.index import Reading, Writer
 
 MEMORY_S = 600.0
 SAVE_S = 5.0
@@ -12,8 +11,8 @@ SAVE_S = 5.0
 class Pace:
     """Recent bytes and seconds of audio per second of work."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
         self._bytes = self._audio_s = self._busy_s = self._saved = 0.0
         self._last = time.monotonic()
 
@@ -29,10 +28,7 @@ class Pace:
         self._busy_s, self._last = self._busy_s * kept + now - self._last + 1e-6, now
         if reading.analysis and (last or now > self._saved + SAVE_S):
             self._saved = now
-            with self._store.write() as txn:
-                txn.header.bytes_per_second = self._bytes / self._busy_s
-                txn.header.times_real_time = self._audio_s / self._busy_s
+            self._writer.save_pace(self._bytes / self._busy_s, self._audio_s / self._busy_s)
 
     def eta_s(self) -> float:
-        with self._store.read() as txn:
-            return txn.header.queued_bytes * self._busy_s / max(self._bytes, 1)
+        return self._writer.queued_bytes() * self._busy_s / max(self._bytes, 1)

@@ -5,16 +5,20 @@ from pathlib import Path
 from typing import Protocol
 
 from zrstream.encoder.sound import Analysis
-from zrstream.errors import AudioError, UsageError, ZrstreamError
-from zrstream.index.ingest.model import ModelSource
-from zrstream.index.ingest.reading import analyse
+from zrstream.errors import AudioError, PassingError, UsageError, WorkerStartError, ZrstreamError
+from zrstream.index import ModelSource, analyse, load
 from zrstream.service.daemon.worker import Worker, WorkerLostError
+
+START_S = 300.0
 
 
 class Pool(Protocol):
     @property
     def size(self) -> int:
         """How many files it can work on at once."""
+
+    def check(self) -> None:
+        """Raise now if the model cannot be loaded."""
 
     def analyse(self, path: Path) -> Analysis:
         """Blocks; called from several threads. A file that crashes its worker fails with an AudioError."""
@@ -33,15 +37,32 @@ class LocalPool:
         for worker in self._workers:
             self._free.put(worker)
 
+    def check(self) -> None:
+        self._start(self._workers[-1])
+
+    def _start(self, worker: Worker) -> Worker:
+        try:
+            if not worker.is_running:
+                worker.call(load, self._model, hang_s=max(START_S, self._hang_s))
+        except (WorkerLostError, OSError) as error:
+            worker.stop()
+            raise WorkerStartError(
+                f"a worker cannot start: {'it ' * isinstance(error, WorkerLostError)}{error}"
+            ) from error
+        except ZrstreamError:
+            worker.stop()
+            raise
+        return worker
+
     def analyse(self, path: Path) -> Analysis:
         worker = self._free.get()
         try:
             try:
-                return worker.call(analyse, self._model, path, hang_s=self._hang_s)
+                return self._start(worker).call(analyse, self._model, path, hang_s=self._hang_s)
             except WorkerLostError:  # perhaps through no fault of the file's
-                return worker.call(analyse, self._model, path, hang_s=self._hang_s)
+                return self._start(worker).call(analyse, self._model, path, hang_s=self._hang_s)
         except WorkerLostError as error:
-            raise AudioError(f"the decoder {error}") from error
+            raise (PassingError if error.passing else AudioError)(f"the decoder {error}") from error
         finally:
             self._free.put(worker)
 
@@ -69,6 +90,9 @@ class ClusterPool:
         self._model, self._address = model, address
         self.size = 2 * max(1, sum(self._client.nthreads().values()))
 
+    def check(self) -> None:
+        """Workers may join later, so the model is checked by the first that reads a file."""
+
     def analyse(self, path: Path) -> Analysis:
         from distributed import CancelledError, KilledWorker
         from distributed.client import ClosedClientError
@@ -86,6 +110,10 @@ class ClusterPool:
             ) from error
         except (CancelledError, CommClosedError, ClosedClientError) as error:
             raise ZrstreamError(f"lost the Dask scheduler at {self._address}") from error
+        except (ZrstreamError, OSError):
+            raise
+        except Exception as error:  # whatever a worker raised, or Dask in bringing it here
+            raise PassingError(f"the cluster failed to read it ({error!r})") from error
         return result
 
     def rest(self) -> None:

@@ -4,42 +4,28 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from zrstream.errors import ZrstreamError
-from zrstream.index.store.database import Store
+from zrstream.index import Archive
 from zrstream.service.daemon.worker import Worker, WorkerLostError
 from zrstream.service.settings import Settings
-
-if TYPE_CHECKING:
-    from zrstream.index.refresh.publish import Draft
 
 log = logging.getLogger(__name__)
 
 HANG_S = 6 * 3600
 
 
-def is_stale(store: Store, settings: Settings) -> bool:
-    with store.read() as txn:
-        if (last := txn.snapshot) is None:
-            return txn.header.revision > 0
-        return (last.revision, last.wanted, last.model) != (txn.header.revision, settings.topics, settings.topic_model)
-
-
-def _draft(path: Path, topics: int | None, model: str, _: object) -> "Draft":
-    from zrstream.index.refresh.draft import draft_snapshot
-
-    with closing(Store(path)) as store:
-        return draft_snapshot(store, topics, model)
+def _draft(path: Path, model: str, _: object) -> Any:
+    return Archive.draft(path, model)
 
 
 class Refresher:
-    def __init__(self, store: Store, settings: Settings, wake: Callable[[], object]) -> None:
-        self._store, self._settings, self._wake = store, settings, wake
+    def __init__(self, archive: Archive, settings: Settings, wake: Callable[[], object]) -> None:
+        self._archive, self._settings, self._wake = archive, settings, wake
         self._worker, self._thread = Worker(), ThreadPoolExecutor(1)
-        self._running: Future[Draft] | None = None
+        self._running: Future[Any] | None = None
         self._started = self._ended = time.monotonic()
         self._not_before = 0.0
 
@@ -48,8 +34,9 @@ class Refresher:
         settings, now = self._settings, time.monotonic()
         if self._running is None:
             due = now >= self._not_before and (drained or now >= self._ended + settings.refresh_s)
-            if due and is_stale(self._store, settings):
-                arguments = (self._store.path, settings.topics, settings.topic_model)
+            if due and self._archive.is_stale(settings.topic_model):
+                self._archive.writer().tidy(settled=False)
+                arguments = (self._archive.path, settings.topic_model)
                 self._running = self._thread.submit(lambda: self._worker.call(_draft, *arguments, hang_s=HANG_S))
                 self._running.add_done_callback(lambda _: self._wake())
                 self._started = now
@@ -62,11 +49,8 @@ class Refresher:
             log.error("the refresh %s; the last topics stay, and it will be tried again", error)
             self._running, self._not_before = None, now + min(settings.refresh_s, 60)
             return False
-        from zrstream.index.refresh.publish import publish
-
-        with self._store.write() as txn:
-            publish(txn, draft)
-        log.info("refreshed: %d topics in %.1f s", len(draft.snapshot.topics), now - self._started)
+        if self._archive.writer().publish(draft):
+            log.info("refreshed: %d topics in %.1f s", len(draft.snapshot.topics), now - self._started)
         # Files that trickle in must not keep a core refreshing all the time.
         self._running, self._ended, self._not_before = None, now, now + (now - self._started)
         return True

@@ -15,9 +15,17 @@ from zrstream.errors import ZrstreamError
 
 T = TypeVar("T")
 
+EXIT_S = 1.0  # for a dying worker to give its own exit status
+
 
 class WorkerLostError(Exception):
     """The worker crashed, hung or met a bug; the text says which."""
+
+    passing = False  # a stalled disk or a want of memory may be to blame
+
+
+class _StalledError(WorkerLostError):
+    passing = True
 
 
 class Worker:
@@ -26,6 +34,10 @@ class Worker:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._guard, self._closed = threading.Lock(), False
+
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None
 
     def call(self, function: Callable[..., T], *arguments: Any, hang_s: float) -> T:
         """`function(*arguments, progress)`, which must call `progress` at least every `hang_s`."""
@@ -37,9 +49,11 @@ class Worker:
                     break
             else:
                 self.stop()
-                raise WorkerLostError(f"made no progress for {hang_s:g} s")
+                raise _StalledError(f"made no progress for {hang_s:g} s")
         except (EOFError, OSError) as error:
-            raise WorkerLostError(f"crashed (exit status {self.stop()})") from error
+            if (status := self.stop(grace_s=EXIT_S)) == -signal.SIGKILL:
+                raise _StalledError("was killed, perhaps for want of memory") from error
+            raise WorkerLostError(f"crashed (exit status {status})") from error
         failure, result = reply
         if failure is not None:
             raise failure
@@ -51,21 +65,23 @@ class Worker:
                 raise WorkerLostError("was stopped")
             if self._process is None:
                 near, far = socket.socketpair()
-                with far:
+                with near, far:
                     command = [sys.executable, "-P", "-m", __name__, str(far.fileno())]
                     self._process = subprocess.Popen(
                         command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, pass_fds=[far.fileno()]
                     )
-                self._connection = Connection(near.detach())
+                    self._connection = Connection(near.detach())
             return self._connection
 
-    def stop(self, for_good: bool = False) -> int | None:
+    def stop(self, for_good: bool = False, grace_s: float = 0.0) -> int | None:
         """End the process, and return its exit status."""
         with self._guard:
             self._closed |= for_good
             process, self._process = self._process, None
         if process is None:
             return None
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(grace_s)
         process.kill()
         with suppress(subprocess.TimeoutExpired):  # stuck on a dead mount
             process.wait(5)

@@ -4,93 +4,39 @@ import html
 import os
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import TextIO
-from urllib.parse import quote
 from xml.etree import ElementTree
 
-import numpy as np
+from zrstream.index import Annotation, Reader, Tier, printable
 
-from zrstream.errors import UsageError
-from zrstream.graph.occurrence import SURE, confidence
-from zrstream.index.decisions import labels
-from zrstream.index.ingest import file_states
-from zrstream.index.query import queries
-from zrstream.index.store.database import Store, Transaction
-from zrstream.index.store.records import Recording, printable
-from zrstream.span import end_of, start_of
-
-Tier = list[tuple[float, float, str]]  # start, end and text; in order, and never overlapping
-
-
-@dataclass(frozen=True)
-class Annotation:
-    media: Path
-    seconds: float
-    topics: Tier
-    terms: Tier
+# ELAN shows a picture only for a video type.
+MEDIA_TYPES = dict.fromkeys(
+    [".3gp", ".avi", ".dv", ".flv", ".m2ts", ".mkv", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv"], "video/*"
+)
+MEDIA_TYPES |= {".wav": "audio/x-wav", ".mp4": "video/mp4", ".m4v": "video/mp4", ".mov": "video/quicktime"}
+MEDIA_TYPES |= {".mpg": "video/mpeg", ".mpeg": "video/mpeg"}
 
 
 def annotation_writers(
-    store: Store, kind: str, folder: Path, suffix: str, names: list[str]
+    reader: Reader, kind: str, folder: Path, suffix: str, names: list[str]
 ) -> dict[Path, Callable[[TextIO], object]]:
     """For each recording, where its file goes and a function that writes it."""
-    with store.read() as txn:
-        recordings = [_named(txn, name) for name in names] or queries.indexed(txn)
 
-    def write(digest: str, path: Path, out: TextIO) -> None:
-        with store.read() as txn:
-            annotation = _annotation(txn, txn.recordings[digest])
-        out.write(_elan(annotation, path.parent) if kind == "elan" else _PLAIN[kind](annotation))
+    def write(make: Callable[[], Annotation], path: Path, out: TextIO) -> None:
+        out.write(_elan(make(), path.parent) if kind == "elan" else _PLAIN[kind](make()))
 
     # a.wav gives a.eaf, unless there is an a.mp3 too.
-    stems = Counter(Path(recording.names[0]).with_suffix("") for recording in recordings)
+    makers = reader.annotations(*names)
+    stems = Counter(Path(name).with_suffix("") for name in {name for name, _ in makers})
     writers: dict[Path, Callable[[TextIO], object]] = {}
-    for recording in recordings:
-        name = Path(recording.names[0])
-        path = folder / f"{name.with_suffix('') if stems[name.with_suffix('')] == 1 else name}{suffix}"
-        writers[path] = partial(write, recording.digest, path)
+    for (name, channel), make in makers.items():
+        stem = Path(name).with_suffix("")
+        path = folder / f"{stem if stems[stem] == 1 else name}{f' ({channel})' if channel else ''}{suffix}"
+        writers[path] = partial(write, make, path)
     return writers
-
-
-def _named(txn: Transaction, name: str) -> Recording:
-    file = file_states.find_file(txn, name)
-    recording = txn.recordings.get(file.digest)
-    if recording is None or recording.state != "indexed":
-        raise UsageError(f"{printable(file.name)} has nothing to export: it is {file.state} ({file.reason})")
-    return recording
-
-
-def _annotation(txn: Transaction, recording: Recording) -> Annotation:
-    topics: Tier = []
-    for stretch in queries.timeline(txn, recording):
-        text = labels.of(txn, "topic", stretch.topic).text or f"topic {stretch.topic}"
-        joined = topics and topics[-1][2] == text and stretch.start - topics[-1][1] < 30
-        topics.append((topics.pop()[0] if joined else stretch.start, stretch.end, text))
-    terms = [span for passage in recording.passages for span in _terms(txn, passage)]
-    paths = file_states.audio_paths(txn, recording) or [Path(txn.header.folder, recording.names[0])]
-    return Annotation(paths[0], recording.seconds, topics, terms)
-
-
-def _terms(txn: Transaction, passage: int) -> Tier:
-    """Where terms overlap, one with a label wins, and then the better fit."""
-    if (occurrences := txn.occurrences.get(passage)) is None:
-        return []
-    options = []
-    for span, term, fit, _ in occurrences[confidence(occurrences) >= SURE].tolist():
-        label = labels.of(txn, "term", term)
-        if not label.hidden:
-            options.append((not label.text, -fit, span, label.text or f"term {term}"))
-    taken, tier = np.zeros(txn.passages[passage].frames, bool), []
-    for *_, span, text in sorted(options):
-        if not taken[frames := slice(start_of(span), end_of(span))].any():
-            taken[frames] = True
-            start, end = queries.seconds_of(txn, passage, span)
-            tier.append((float(start), float(end), text))
-    return sorted(tier)
 
 
 def _elan(annotation: Annotation, folder: Path) -> str:
@@ -105,9 +51,9 @@ def _elan(annotation: Annotation, folder: Path) -> str:
     add(
         add(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds"),
         "MEDIA_DESCRIPTOR",
-        MEDIA_URL=media.as_uri(),
-        RELATIVE_MEDIA_URL=quote(os.fsencode(relative if relative.startswith("../") else f"./{relative}")),
-        MIME_TYPE={".wav": "audio/x-wav", ".mp4": "video/mp4"}.get(media.suffix.lower(), "audio/*"),
+        MEDIA_URL=f"file://{printable(str(media))}",  # ELAN does not decode percent signs
+        RELATIVE_MEDIA_URL=printable(relative if relative.startswith("../") else f"./{relative}"),
+        MIME_TYPE=MEDIA_TYPES.get(media.suffix.lower(), "audio/*"),
     )
     order, count = add(root, "TIME_ORDER"), 0
     for name, spans in (("topics", annotation.topics), ("terms", annotation.terms)):

@@ -1,56 +1,40 @@
 """`zrstream export`: tables as CSV, and files for other tools."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import TextIO
 
-import numpy as np
-
 from zrstream.errors import UsageError
-from zrstream.graph.link import sureness
-from zrstream.index import Archive
-from zrstream.index.query import listings
-from zrstream.index.store.database import Store
-from zrstream.service.export.spreadsheet import Row, write_csv
+from zrstream.index import TABLES, Reader
+from zrstream.service.export.spreadsheet import write_csv
 
-TABLES: dict[str, tuple[str, Callable[[Store], Iterable[Row]]]] = {
-    "files": ("file state seconds reason", listings.files),
-    "links": ("file_a start_a end_a file_b start_b end_b score", listings.links),
-    "terms": ("term file start end label", listings.terms),
-    "documents": ("file topic weight label", listings.documents),
-    "passages": ("file start end topic weight label", listings.passages),
-    "summaries": ("topic rank file start end term topic_label term_label", listings.summaries),
-    "labels": ("kind id label hidden", listings.label_rows),
-    "history": ("time event topic other", listings.history),
-}
 PER_RECORDING = {"elan": ".eaf", "textgrid": ".TextGrid", "audacity": ".txt", "webvtt": ".vtt"}
 KINDS = (*TABLES, *PER_RECORDING, "graphml", "class")
 GRAPHML_LINKS = 2_000_000
 
 
-def export_table(store: Store, kind: str, out: TextIO) -> None:
-    header, rows = TABLES[kind]
-    write_csv(out, header.split(), rows(store))
+def export_table(reader: Reader, kind: str, out: TextIO) -> None:
+    write_csv(out, *reader.table(kind))
 
 
-def export_files(archive: Archive, kind: str, folder: Path, names: list[str]) -> list[Path]:
+def export_files(reader: Reader, kind: str, folder: Path, names: list[str]) -> list[Path]:
     """Write into `folder`, and return the paths. If one of them exists already, nothing is written."""
-    archive.outside(folder)
+    reader.outside(folder)
     if kind in PER_RECORDING:
         from zrstream.service.export.annotations import annotation_writers
 
-        writers = annotation_writers(archive.store, kind, folder, PER_RECORDING[kind], names)
+        writers = annotation_writers(reader, kind, folder, PER_RECORDING[kind], names)
     elif names:
         raise UsageError(f"--file goes with {', '.join(PER_RECORDING)}")
     elif kind == "graphml":
-        writers = {folder / "links.graphml": lambda out: _graphml(archive.store, out)}
+        writers = {folder / "links.graphml": lambda out: _graphml(reader, out)}
     elif kind == "class":
-        writers = {folder / "terms.class": lambda out: out.writelines(_classes(archive.store))}
+        writers = {folder / "terms.class": lambda out: out.writelines(_classes(reader))}
     else:
-        writers = {folder / f"{kind}.csv": lambda out: export_table(archive.store, kind, out)}
+        writers = {folder / f"{kind}.csv": lambda out: export_table(reader, kind, out)}
     for path in writers:
-        refuse_existing(archive.outside(path))
+        refuse_existing(reader.outside(path))
     for path, write in writers.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         with open(path, "x", encoding="utf-8", newline="") as out:
@@ -67,33 +51,24 @@ def refuse_existing(path: Path) -> None:
         raise UsageError(f"{path} already exists, and zrstream never overwrites: choose another name or folder")
 
 
-def _classes(store: Store) -> Iterator[str]:
+def _classes(reader: Reader) -> Iterator[str]:
     """The ZeroSpeech format names a file by its stem, and has no way to write a space."""
-    for term, rows in groupby(listings.terms(store), lambda row: row[0]):
+    for term, rows in groupby(reader.table("terms")[1], lambda row: row[0]):
         yield f"Class {term}\n"
-        yield from (f"{'_'.join(Path(file).stem.split())} {start:.2f} {end:.2f}\n" for _, file, start, end, _ in rows)
+        yield from (f"{'_'.join(Path(file).stem.split())} {start:.2f} {end:.2f}\n" for _, file, start, end, *_ in rows)
         yield "\n"
 
 
-def _graphml(store: Store, out: TextIO) -> None:
+def _graphml(reader: Reader, out: TextIO) -> None:
     import networkx
 
-    from zrstream.index.refresh.fold_in import terms_at
-
-    graph = networkx.Graph()
-    for links in listings.link_chunks(store):
-        if graph.number_of_edges() + len(links) > GRAPHML_LINKS:
+    graph, count = networkx.Graph(), 0
+    for nodes, edges in reader.graph():
+        if (count := count + len(edges)) > GRAPHML_LINKS:
             raise UsageError(f"the graph has over {GRAPHML_LINKS:,} links, the limit for GraphML: use `export links`")
-        intervals = np.unique([links["interval"], links["other"]])
-        with store.read() as txn:
-            nodes = zip(
-                intervals.tolist(), listings.places_of(txn, intervals), terms_at(txn, intervals).tolist(), strict=True
-            )
-        for node, (file, start, end), term in nodes:
-            graph.add_node(node, file=file, start=start, end=end, **({"term": term} if term >= 0 else {}))
-        scores = sureness(links).astype(float).round(4)
-        graph.add_weighted_edges_from(
-            zip(links["interval"].tolist(), links["other"].tolist(), scores.tolist(), strict=True)
-        )
+        for node, file, start, end, channel, term in nodes:
+            known = ({"term": term} if term >= 0 else {}) | ({"channel": channel} if channel else {})
+            graph.add_node(node, file=file, start=start, end=end, **known)
+        graph.add_weighted_edges_from(edges)
     out.flush()
     networkx.write_graphml(graph, out.buffer)

@@ -73,7 +73,7 @@ addEventListener("keydown", event => event.key === "Escape" && stop());
 
 function clipList(clips, playAll, extra = () => null) {
   const queue = clips.map(clip => {
-    const source = element("span", { dir: "auto" }, clip.label && element("b", {}, clip.label), clip.file, !clip.audio && " (no audio)");
+    const source = element("span", { dir: "auto" }, clip.label && element("b", {}, clip.label), clip.file, clip.channel && ` (${clip.channel})`, !clip.audio && " (no audio)");
     const button = element("button", { className: "clip", disabled: !clip.audio }, source, element("time", {}, clock(clip.start, 1)));
     button.onclick = () => toggle(button, [{ clip, button }]);
     mark(button, false);
@@ -111,7 +111,7 @@ function showTerm(clip, topic) {
     element("p", { className: "note" }, "This clip, and other places where the same thing seems to be said."), all, list,
     element("h4", {}, "Why the first two are linked"),
     element("p", { className: "note" }, "The first runs across and the second runs down. Dark cells sound alike, and the line is their alignment."),
-    drawDotplot(clip.plot));
+    clip.plot ? drawDotplot(clip.plot) : "");
   coloured($("term"), topic).showModal();
 }
 

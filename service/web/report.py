@@ -2,88 +2,110 @@
 
 import base64
 import json
+import logging
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from zrstream.arrays import Samples
 from zrstream.audio.clip import encode
-from zrstream.errors import UsageError
-from zrstream.index import Archive
-from zrstream.index.ingest import file_states
-from zrstream.index.query import queries
-from zrstream.index.query.queries import Clip
-from zrstream.index.query.search import stored_query
-from zrstream.index.store.database import Transaction
-from zrstream.index.store.disk import replacing
-from zrstream.index.store.records import printable
-from zrstream.matching.dotplot import dotplot
-from zrstream.matching.dtw import align
-from zrstream.matching.posteriorgram import Posteriorgram
-from zrstream.service.export.listening import clip_audio
+from zrstream.errors import AudioError, UsageError
+from zrstream.index import Clip, Reader, fields_of, printable, relink_advice, replacing
+from zrstream.service.commands.display import heard_in
+
+log = logging.getLogger(__name__)
 
 OTHER_OCCURRENCES = 4
-PLOT_MARGIN_S = 0.2
 MARK = '<meta name="generator" content="zrstream report">'
+CLIP_NAME = re.compile(r"\.?([0-9a-f]{24}|\d{5})\.mp3(\.draft)?")  # earlier reports numbered theirs
 
 
-def write_report(archive: Archive, folder: Path, threads: int = 1) -> Path:
-    """Returns the path of the page."""
-    page, old_clips = folder / "index.html", _earlier_clips(archive.outside(folder))
-    with archive.store.read() as txn:
-        topics, summary = queries.topics(txn), _summary(txn)
-        wanted = [clip.term for topic in topics for clip in topic.clips]
-        terms = dict(zip(wanted, queries.terms(txn, wanted, 3 * OTHER_OCCURRENCES), strict=True))
-        others = {clip: _others(clip, terms[clip.term].clips) for topic in topics for clip in topic.clips}
-        plots = {clip: _plot(txn, clip, found[0]) for clip, found in others.items() if found}
-    audio = clip_audio(archive, [*others, *(other for found in others.values() for other in found)], threads)
-    sources = {clip: f"clips/{number:05}.mp3" for number, clip in enumerate(audio)}
-
-    def playable(clip: Clip) -> dict[str, Any]:
-        return vars(clip) | {"audio": sources.get(clip)}
-
-    def detailed(clip: Clip) -> dict[str, Any]:
-        return playable(clip) | {"others": list(map(playable, others[clip])), "plot": plots.get(clip)}
-
-    summary["topics"] = [vars(topic) | {"clips": list(map(detailed, topic.clips))} for topic in topics]
-    for path in old_clips:
-        path.unlink()
-    (folder / "clips").mkdir(parents=True, exist_ok=True)
-    with replacing(page, mode=0o666) as file:
-        file.write(_page(summary).encode())
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(lambda clip: (folder / sources[clip]).write_bytes(encode(audio[clip], ".mp3")), audio))
+def write_report(reader: Reader, folder: Path, threads: int = 1, partial: bool = False) -> Path:
+    """Returns the path of the page. An earlier report stays whole until this one is, and then loses its other clips."""
+    page, before = folder / "index.html", _earlier_clips(reader.outside(folder))
+    version, used = None, before
+    try:
+        while version != (version := reader.consent_version):  # again, if something was withdrawn meanwhile
+            data, audio = _gather(reader, folder, threads, partial)
+            (folder / "clips").mkdir(parents=True, exist_ok=True)
+            with ThreadPoolExecutor(threads) as pool:
+                list(pool.map(_write_clip, audio, audio.values()))
+            with replacing(page, mode=0o666) as file:
+                file.write(_page(data).encode())
+            used = set(audio)
+    finally:
+        for path in _clips_in(folder) - used:
+            with suppress(OSError):
+                path.unlink()
     return page
 
 
-def _earlier_clips(folder: Path) -> list[Path]:
-    """An earlier report is replaced whole, so that a withdrawn voice leaves it. Nothing else is overwritten."""
+def _clips_in(folder: Path) -> set[Path]:
+    return {path for path in (folder / "clips").glob("*") if CLIP_NAME.fullmatch(path.name)}
+
+
+def _earlier_clips(folder: Path) -> set[Path]:
+    """Those of an earlier report, or of an attempt at one. Nothing else is overwritten."""
     page, clips = folder / "index.html", folder / "clips"
-    if (page.exists() or clips.exists()) and not (page.is_file() and MARK.encode() in page.read_bytes()):
+    if page.exists():
+        ours = page.is_file() and MARK.encode() in page.read_bytes()
+    else:
+        ours = not clips.exists() or (clips.is_dir() and set(clips.iterdir()) == _clips_in(folder))
+    if not ours:
         raise UsageError(f"{folder} holds an index.html or clips that are not a zrstream report: choose another folder")
-    return [path for path in clips.glob("*.mp3") if re.fullmatch(r"\d{5}", path.stem)]
+    return _clips_in(folder)
 
 
-def _summary(txn: Transaction) -> dict[str, Any]:
-    recordings = [
-        [
-            file_states.name_of(recording),
-            round(recording.seconds, 1),
-            [[stretch.start, stretch.end, stretch.topic] for stretch in queries.timeline(txn, recording)],
-        ]
-        for recording in queries.indexed(txn)
-    ]
-    title = printable(Path(txn.header.folder).name)
-    return {
-        "title": title,
-        "date": time.strftime("%Y-%m-%d"),
-        "empty": queries.why_no_topics(txn),
-        "recordings": recordings,
+def _write_clip(path: Path, samples: Samples | None) -> None:
+    if samples is not None:
+        with replacing(path, mode=0o666) as file:
+            file.write(encode(samples, ".mp3"))
+
+
+def _gather(
+    reader: Reader, folder: Path, threads: int, partial: bool
+) -> tuple[dict[str, Any], dict[Path, Samples | None]]:
+    """The page's data, and the audio of each of its clips: None where only the earlier report has it."""
+    topics = reader.topics()
+    summary = [clip for topic in topics for clip in topic.clips]
+    terms = reader.terms([clip.term for clip in summary], limit=3 * OTHER_OCCURRENCES)
+    others = {clip: _others(clip, terms[clip.term].clips if clip.term in terms else []) for clip in summary}
+    heard = reader.listen([*others, *(other for found in others.values() for other in found)], threads)
+    if lost := [clip for clip, each in heard.items() if each.samples is None]:
+        names = sorted({clip.file for clip in lost})
+        problem = f"{len(names)} recording(s) cannot be read, such as {names[0]}. {relink_advice(reader.folder)}"
+        if 2 * len(lost) > len(heard) and not partial:
+            raise AudioError(f"no report was written, and any earlier one is as it was: {problem}. Or give --partial")
+        log.warning("%s. Their clips are left out, but for those that the earlier report had", problem)
+    paths = {clip: folder / "clips" / f"{each.key}.mp3" for clip, each in heard.items()}
+    paths = {clip: path for clip, path in paths.items() if heard[clip].samples is not None or path.exists()}
+
+    def playable(clip: Clip) -> dict[str, Any]:
+        return fields_of(clip) | {"audio": f"clips/{paths[clip].name}" if clip in paths else None}
+
+    def detailed(clip: Clip) -> dict[str, Any]:
+        plot = _plot(reader, clip, others[clip][0]) if others[clip] else None
+        return playable(clip) | {"others": list(map(playable, others[clip])), "plot": plot}
+
+    data = _summary(reader) | {
+        "topics": [vars(topic) | {"clips": list(map(detailed, topic.clips))} for topic in topics]
     }
+    return data, {path: heard[clip].samples for clip, path in paths.items()}
+
+
+def _summary(reader: Reader) -> dict[str, Any]:
+    recordings = [
+        [heard_in(name, channel), round(seconds, 1), [[each.start, each.end, each.topic] for each in stretches]]
+        for name, channel, seconds, stretches in reader.timelines()
+    ]
+    title, date = printable(reader.folder.name), time.strftime("%Y-%m-%d")
+    return {"title": title, "date": date, "empty": reader.why_no_topics(), "recordings": recordings}
 
 
 def _others(clip: Clip, occurrences: list[Clip]) -> list[Clip]:
@@ -92,19 +114,12 @@ def _others(clip: Clip, occurrences: list[Clip]) -> list[Clip]:
     return sorted(found, key=lambda other: other.file == clip.file)[:OTHER_OCCURRENCES]
 
 
-def _plot(txn: Transaction, clip: Clip, other: Clip) -> dict[str, Any]:
-    """The dotplot of `other` (rows) against the clip and its surroundings (columns), and their alignment."""
-
-    def rows(of: Clip, margin_s: float) -> Posteriorgram:
-        recording = txn.recordings[file_states.find_file(txn, of.file).digest]
-        places = stored_query(txn, recording, of.start - margin_s, of.end + margin_s).own
-        passage, start, end = max(places, key=lambda place: place[2] - place[1])
-        return txn.speech[passage][start:end]
-
-    plot = dotplot(rows(other, 0), rows(clip, PLOT_MARGIN_S))
-    similarity, path = align(plot)
+def _plot(reader: Reader, clip: Clip, other: Clip) -> dict[str, Any] | None:
+    if (compared := reader.compare(clip, other)) is None:
+        return None
+    plot, path = compared
     cells = base64.b64encode(np.rint(plot.clip(0, 1) * 255).astype(np.uint8).tobytes()).decode()
-    return {"width": plot.shape[1], "cells": cells, "path": path.tolist() if similarity > 0 else []}
+    return {"width": plot.shape[1], "cells": cells, "path": path.tolist()}
 
 
 def _page(data: dict[str, Any]) -> str:

@@ -15,7 +15,7 @@ COMMAND = str(Path(sys.executable).with_name("zrstream"))
 def run(*arguments, code=0, **options):
     command = [COMMAND, *map(str, arguments)]
     result = subprocess.run(
-        command, capture_output=True, encoding="utf-8", stdin=subprocess.DEVNULL, timeout=240, **options
+        command, capture_output=True, encoding="utf-8", stdin=subprocess.DEVNULL, timeout=120, **options
     )
     assert result.returncode == code, result.stderr
     assert "Traceback" not in result.stderr

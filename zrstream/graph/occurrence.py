@@ -11,6 +11,7 @@ Occurrences = NDArray[np.void]
 OCCURRENCE = np.dtype([("span", "<i8"), ("term", "<i4"), ("fit", "<f2"), ("alone", "?")])
 SURE = 0.738
 SURE_IN_PAIR = 0.79  # two members have only each other to vouch for them
+VOUCHED = 1.0  # the fit of an occurrence that a person has named
 
 
 def confidence(occurrences: Occurrences) -> NDArray[np.float64]:
@@ -19,7 +20,7 @@ def confidence(occurrences: Occurrences) -> NDArray[np.float64]:
 
 
 def sure(occurrences: Occurrences) -> Occurrences:
-    """Those that fit their term well. Topics count every occurrence; exports list these."""
+    """Those that fit their term well. Topics count every occurrence; every list of a term's places has these."""
     good = occurrences[confidence(occurrences) >= SURE]
     good = good[(np.bincount(good["term"])[good["term"]] > 2) | (confidence(good) >= SURE_IN_PAIR)]
-    return good[np.bincount(good["term"])[good["term"]] > 1]
+    return good[(np.bincount(good["term"])[good["term"]] > 1) | (good["fit"] >= VOUCHED)]

@@ -1,4 +1,4 @@
-"""Passages as weighted bags of terms, or of links."""
+"""Stretches as weighted bags of terms, or of links."""
 
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from zrstream.arrays import Floats, Ints
 from zrstream.graph.occurrence import Occurrences
-from zrstream.span import length_of, passage_of, position_of
+from zrstream.span import Spans, length_of, position_of, row_of
 
 Sparse: TypeAlias = scipy.sparse.csr_array
 
@@ -23,7 +23,7 @@ SIZE_CLASSES = 8  # passages of about one size are pooled, for speed
 @dataclass(frozen=True)
 class Bags:
     terms: Ints  # the id of each column
-    counts: Sparse  # passages × terms
+    counts: Sparse  # stretches × terms
     weights: Floats  # terms; how much each says about a subject
 
     def weighted(self) -> Sparse:
@@ -43,19 +43,19 @@ def weigh(counts: Sparse, weights: Floats) -> Sparse:
     return matrix
 
 
-def bags_of_terms(occurrences: Occurrences, passages: Ints, sizes: Ints) -> Bags:
-    """Count sorted occurrences in sorted passages of `sizes` frames, and weigh the terms."""
+def bags_of_terms(occurrences: Occurrences, starts: Spans, sizes: Ints) -> Bags:
+    """Count sorted occurrences in stretches that begin at `starts` and have `sizes` frames, and weigh the terms."""
     spans = np.ascontiguousarray(occurrences["span"])
     totals = np.bincount(occurrences["term"])
     terms = np.flatnonzero(totals)
     columns, totals = (np.cumsum(totals > 0, dtype=np.int32) - 1)[occurrences["term"]], totals[terms]
-    counts = count(np.searchsorted(passages, passage_of(spans)), columns, (len(passages), len(terms)))
+    counts = count(row_of(starts, spans), columns, (len(starts), len(terms)))
 
     def mean(values: NDArray[np.generic]) -> NDArray[np.float64]:
         return np.bincount(columns, values, len(terms)) / totals
 
     spread = np.bincount(counts.indices, minlength=len(terms))
-    rarity = np.log((len(passages) + 1) / spread) ** RARITY_POWER * (spread > 1)
+    rarity = np.log((len(starts) + 1) / spread) ** RARITY_POWER * (spread > 1)
     # Residual IDF: a word of the subject comes in bursts, and so reaches fewer passages than chance would give it.
     shares = [part for part in np.array_split(np.sort(sizes) / sizes.sum(), SIZE_CLASSES) if len(part)]
     by_chance = sum(len(part) * -np.expm1(-totals * part.mean()) for part in shares)

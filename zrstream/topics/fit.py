@@ -1,6 +1,7 @@
 """From bags to topics: seeds, ids carried over from the last fit, then EM warm-started from that fit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,22 +12,33 @@ from zrstream.graph.lineage import Lineage, fill_ids, trace
 from zrstream.graph.link import MIN_STRENGTH, Links, once_each, strength_of
 from zrstream.graph.occurrence import Occurrences
 from zrstream.groups import sum_by_group
-from zrstream.span import passage_of
+from zrstream.span import Spans, row_of
 from zrstream.topics.bag import Bags, Sparse, count, weigh
+from zrstream.topics.correction import Constraint, corrected
 from zrstream.topics.lltm import LinkSets, lltm
 from zrstream.topics.plsa import Fit, Topics, first_words, plsa, word_prior
 from zrstream.topics.seeding import seed_topics
 
 MIN_SPREAD = 3  # passages; a rarer term only tells EM what it already believes
 MAX_CELLS = 10_000_000  # terms × topics; past it, EM reads only the weightiest terms
+COUNT_TRIES = 3
 SEED_WEIGHT = 0.5  # of its own topic, in a passage's first mixture
 
 
+# Where the seeds come from: the last topics as they stand; those, adjusted; the better of that and a fresh
+# clustering; or the fresh one alone.
+Start = Literal["kept", "warm", "either", "cold"]
 Model = Callable[[Bags, Doubles, Doubles | None], Fit]
 
 
 def fit_topics(
-    bags: Bags, model: Model, wanted: int | None, previous: Topics | None, cold: bool, next_id: int
+    bags: Bags,
+    model: Model,
+    wanted: int | None,
+    previous: Topics | None,
+    origin: Start,
+    next_id: int,
+    constraints: Sequence[Constraint] = (),
 ) -> tuple[Topics, Lineage, list[float]] | None:
     """Topics, how they descend from `previous` (whose mixtures are over the same passages), and EM's objectives.
 
@@ -36,10 +48,18 @@ def fit_topics(
     usable = np.flatnonzero(np.diff(matrix.indptr))
     if len(usable) < 2:
         return None
-    before = np.full(len(usable), -1)
+    before = np.full(matrix.shape[0], -1)
     if previous is not None:
-        before = np.where(previous.mixtures[usable].any(axis=1), previous.mixtures[usable].argmax(axis=1), -1)
-    seeds = seed_topics(matrix[usable], wanted, None if previous is None else before, cold)
+        before = np.where(previous.mixtures.any(axis=1), previous.mixtures.argmax(axis=1), -1)
+    asked = wanted
+    for _ in range(COUNT_TRIES):  # corrections add and remove topics, and `wanted` counts those that result
+        seeds, pinned = corrected(_seeds(matrix, usable, asked, before, origin), matrix, constraints)
+        missing = (wanted or 0) - len(np.unique(seeds[seeds >= 0]))
+        if not (asked and constraints and missing and asked + missing > 0):
+            break
+        asked += missing
+    usable = np.flatnonzero(seeds >= 0)
+    seeds, before = np.unique(seeds[usable], return_inverse=True)[1], before[usable]
     size = int(seeds.max()) + 1
     old_ids = before if previous is None else np.where(before < 0, -1, previous.ids[before])
     lineage = trace(old_ids, seeds, size)
@@ -64,11 +84,25 @@ def fit_topics(
         _, here, there = np.intersect1d(common.terms, previous.terms, assume_unique=True, return_indices=True)
         words[here] = previous.words[there][:, columns]
 
+    certain, held = np.eye(size)[seeds], pinned[usable]
+    start[usable[held]] = certain[held] + 1e-9
+
     fit = model(common, start, words)
     result = np.zeros_like(mixtures)
     decided = np.ptp(fit.mixtures[usable], axis=1) > 1e-9  # EM says nothing of a passage with only rare terms
     result[usable] = np.where(decided[:, None], fit.mixtures[usable], mixtures[usable])
+    overruled = held & (result[usable].argmax(axis=1) != seeds)
+    result[usable[overruled]] = certain[overruled]
     return Topics(fill_ids(lineage.ids, next_id), result, common.terms, fit.words), lineage, fit.objectives
+
+
+def _seeds(matrix: Sparse, usable: Ints, wanted: int | None, before: Ints, origin: Start) -> Ints:
+    """A topic for each row, or -1."""
+    if origin == "kept":
+        return before
+    seeds = np.full(len(before), -1)
+    seeds[usable] = seed_topics(matrix[usable], wanted, None if origin == "cold" else before[usable], origin != "warm")
+    return seeds
 
 
 def plsa_on_terms(bags: Bags, mixtures: Doubles, words: Doubles | None) -> Fit:
@@ -78,11 +112,11 @@ def plsa_on_terms(bags: Bags, mixtures: Doubles, words: Doubles | None) -> Fit:
 class LinkModels:
     """The paper's two models, which read the links themselves. An interval weighs as much as its term."""
 
-    def __init__(self, links: Links, occurrences: Occurrences, passages: Ints) -> None:
+    def __init__(self, links: Links, occurrences: Occurrences, starts: Spans) -> None:
         links = once_each(links[strength_of(links) > MIN_STRENGTH])
         names, ends = np.unique(np.concatenate([links["interval"], links["other"]]), return_inverse=True)
         self._links = count(ends, np.roll(ends, len(links)), (len(names), len(names)))
-        self._rows = np.searchsorted(passages, passage_of(names))
+        self._rows = row_of(starts, names)
         self._terms = terms_among(names, occurrences)
 
     def plsa(self, bags: Bags, mixtures: Doubles, words: Doubles | None) -> Fit:

@@ -1,6 +1,6 @@
 """Summaries: a few clips for each topic, of the terms with the highest WPMI (Harwath et al. 2013, equation 8)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from zrstream.arrays import Doubles, Ints
 from zrstream.graph.occurrence import Occurrences
 from zrstream.matching.dotplot import dotplot
 from zrstream.matching.posteriorgram import Posteriorgram
-from zrstream.span import end_of, length_of, passage_of, start_of
+from zrstream.span import Spans, end_of, length_of, passage_of, row_of, start_of
 from zrstream.topics.bag import Bags
 
 CLIPS = 10
@@ -28,12 +28,16 @@ def wpmi(joint: Doubles, words: Doubles, topic: float) -> Doubles:
 def summarise(
     occurrences: Occurrences,
     bags: Bags,
-    passages: Ints,
+    starts: Spans,
     recordings: Ints,
     mixtures: Doubles,
     fetch: Callable[[int], Posteriorgram],
+    avoided: Sequence[Posteriorgram] = (),
 ) -> list[Occurrences]:
-    """For each topic, up to `CLIPS` occurrences of different words, from as many recordings as can be."""
+    """For each topic, up to `CLIPS` occurrences of different words, from as many recordings as can be.
+
+    None of them sounds like one of the `avoided` clips.
+    """
     topics = mixtures.argmax(axis=1)
     counts = bags.counts.log1p()
     totals = counts.sum(axis=0, dtype=np.float64) + SMOOTHING
@@ -46,18 +50,24 @@ def summarise(
         merit = wpmi(joint[heard], totals[heard] / totals.sum(), joint.sum()) * bags.weights[heard] ** 0.75
         shortlists.append(heard[np.argsort(-merit, kind="stable")[: min(SHORTLIST, (merit > 0).sum())]])
     occurrences = occurrences[np.isin(occurrences["term"], bags.terms[np.concatenate(shortlists)])]
-    rows = np.searchsorted(passages, passage_of(occurrences["span"]))
+    rows = row_of(starts, occurrences["span"])
     return [
-        _choose(bags.terms[shortlist], occurrences[topics[rows] == z], recordings[rows][topics[rows] == z], fetch)
+        _choose(
+            bags.terms[shortlist], occurrences[topics[rows] == z], recordings[rows][topics[rows] == z], fetch, avoided
+        )
         for z, shortlist in enumerate(shortlists)
     ]
 
 
 def _choose(
-    terms: Ints, occurrences: Occurrences, recordings: Ints, fetch: Callable[[int], Posteriorgram]
+    terms: Ints,
+    occurrences: Occurrences,
+    recordings: Ints,
+    fetch: Callable[[int], Posteriorgram],
+    avoided: Sequence[Posteriorgram],
 ) -> Occurrences:
     chosen: list[int] = []
-    clips: list[Posteriorgram] = []
+    clips = [clip for clip in avoided if len(clip) >= SAME_WORD_FRAMES]
     for term in terms:
         if len(chosen) == CLIPS:
             break

@@ -22,7 +22,7 @@ def planted(passages, topics=5):
     for passage in range(passages):
         words = [*(1000 + 100 * (passage % topics) + rng.integers(60, size=30)), *rng.integers(1000, size=120)]
         found += [(pack(passage, 40 * n, 40 * n + 25), word, 0.8, False) for n, word in enumerate(words)]
-    return bags_of_terms(np.array(found, OCCURRENCE), np.arange(passages), np.full(passages, 6000))
+    return bags_of_terms(np.array(found, OCCURRENCE), pack(np.arange(passages), 0, 0), np.full(passages, 6000))
 
 
 def nmi(topics, count=5):
@@ -83,22 +83,22 @@ def test_both_models_recover_planted_topics_from_a_poor_start():
 
 @pytest.mark.parametrize(("passages", "count"), [(40, 3), (100, 5), (240, 16)])
 def test_the_number_of_topics_is_found(passages, count):
-    topics, _, _ = fit_topics(planted(passages, count), plsa_on_terms, None, None, True, 1)
+    topics, _, _ = fit_topics(planted(passages, count), plsa_on_terms, None, None, "cold", 1)
     assert len(topics.ids) == count
     assert nmi(topics, count) > 0.97
 
 
 def test_passages_beyond_the_anchors_get_their_topics(monkeypatch):
     monkeypatch.setattr(seeding, "MAX_ANCHORS", 50)
-    assert nmi(fit_topics(planted(200), plsa_on_terms, 5, None, True, 1)[0]) > 0.97
+    assert nmi(fit_topics(planted(200), plsa_on_terms, 5, None, "cold", 1)[0]) > 0.97
 
 
 @pytest.mark.parametrize("cold", [False, True])
 def test_a_warm_start_keeps_the_ids_and_needs_a_third_of_the_iterations(cold):
-    before, _, _ = fit_topics(planted(100), plsa_on_terms, 5, None, True, 1)
+    before, _, _ = fit_topics(planted(100), plsa_on_terms, 5, None, "cold", 1)
     previous = plsa.Topics(before.ids, np.pad(before.mixtures, ((0, 10), (0, 0))), before.terms, before.words)
-    after, _, warm_steps = fit_topics(planted(110), plsa_on_terms, 5, previous, cold, 6)
-    _, _, cold_steps = fit_topics(planted(110), plsa_on_terms, 5, None, True, 1)
+    after, _, warm_steps = fit_topics(planted(110), plsa_on_terms, 5, previous, "either" if cold else "warm", 6)
+    _, _, cold_steps = fit_topics(planted(110), plsa_on_terms, 5, None, "cold", 1)
     assert 3 * len(warm_steps) <= len(cold_steps)
     assert (after.ids[after.mixtures.argmax(1)][:100] == before.ids[before.mixtures.argmax(1)]).all()
     assert nmi(after) > 0.97

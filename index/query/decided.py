@@ -1,0 +1,80 @@
+"""What people have decided, and where each decision now stands."""
+
+from dataclasses import dataclass
+
+from zrstream.extent import ENDLESS
+from zrstream.index.decisions import anchors, labels
+from zrstream.index.store.records import Correction, Label, Place, printable
+from zrstream.index.store.transaction import Transaction
+from zrstream.timebase import FRAME_RATE
+
+NO_PLACE = "no place"
+
+
+@dataclass(frozen=True)
+class Decision:
+    id: int | str
+    time: int
+    kind: str
+    text: str
+    place: str  # the topic or term that has a label; NO_PLACE; or "in force"
+    file: str  # the first that it is anchored to
+    start: float | str
+    end: float | str
+
+
+def decisions(txn: Transaction) -> list[Decision]:
+    """The earliest first."""
+    places = _places(txn)
+    made: list[Label | Correction] = [*txn.labels.values(), *txn.corrections.values()]
+    found = [_described(txn, each, places.get(each.id, NO_PLACE)) for each in made]
+    for consent in txn.consents.values():
+        name = printable(consent.names[0]) if consent.names else ""
+        found.append(
+            Decision(consent.id, round(consent.time), consent.kind, "", "in force", name, *_seconds(consent.stretch))
+        )
+    return sorted(found, key=lambda decision: decision.time)
+
+
+def unplaced(txn: Transaction) -> list[Decision]:
+    """The labels and corrections that nothing has at present. A name that another label gives its topic has a place."""
+    places = _places(txn)
+    homeless: list[Label | Correction] = [txn.labels[each] for each in sorted({*txn.labels.keys()} - {*places})]
+    homeless += [txn.corrections[each] for each in sorted({*txn.corrections.keys()} - {*places})]
+    given = {labels.label_key(label.text) for label in txn.placed["topic"].values() if label.label in places}
+    return [
+        _described(txn, each, NO_PLACE)
+        for each in homeless
+        if not (isinstance(each, Label) and each.kind == "topic" and labels.label_key(each.text) in given)
+    ]
+
+
+def _places(txn: Transaction) -> dict[int, str]:
+    snapshot = txn.snapshot
+    current = {topic.id for topic in snapshot.topics if topic.recordings} if snapshot else set()
+    places = {label.label: f"topic {number}" for number, label in txn.placed["topic"].items() if number in current}
+    places |= {label.label: f"term {number}" for number, label in txn.placed["term"].items()}
+    return places | dict.fromkeys(snapshot.corrections if snapshot else [], "in force")
+
+
+def _described(txn: Transaction, decision: Label | Correction, place: str) -> Decision:
+    anchored: list[Place] = decision.places if isinstance(decision, Label) else decision.first
+    kind, text = str(decision.kind), ""
+    if isinstance(decision, Label):
+        kind, text = "hidden term" if decision.hidden else f"{decision.kind} label", decision.text
+    first = next((found for each in anchored for found in anchors.resolved(txn, [each])), None)
+    name = printable(txn.recordings[first.sound].name) if first else ""
+    return Decision(
+        decision.id,
+        round(decision.time),
+        kind,
+        text,
+        place,
+        name,
+        *_seconds((first.start, first.end) if first else None),
+    )
+
+
+def _seconds(extent: tuple[int, int] | None) -> tuple[float | str, float | str]:
+    start, end = extent or (ENDLESS, ENDLESS)
+    return "" if start >= ENDLESS else start / FRAME_RATE, "" if end >= ENDLESS else end / FRAME_RATE

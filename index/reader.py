@@ -1,0 +1,172 @@
+"""The part of the Python API that only asks. Every answer is for one audience.
+
+Methods import the slow libraries only when they need them, so that `topics` starts at once.
+"""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from zrstream.arrays import Floats, Ints
+from zrstream.errors import UsageError
+from zrstream.graph.occurrence import sure
+from zrstream.index.ingest.model import ModelSource
+from zrstream.index.query import hearing, listings, queries, tiers
+from zrstream.index.query.audience import Audience
+from zrstream.index.query.queries import Clip, Stretch, Term, Topic
+from zrstream.index.query.timeline import timeline
+from zrstream.index.store.database import Store
+from zrstream.index.store.records import printable
+from zrstream.index.store.speech import all_occurrences
+
+if TYPE_CHECKING:
+    from zrstream.index.query.classification import Classification
+    from zrstream.index.query.evaluation import Evaluation
+    from zrstream.index.query.search import Hit
+    from zrstream.index.store.patch_index import PatchIndex
+
+StrPath = str | os.PathLike[str]
+
+MAX_HITS = 1000
+
+
+class Reader:
+    def __init__(self, store: Store, model: ModelSource, public: bool) -> None:
+        self._store, self.model, self._public = store, model, public
+
+    @contextmanager
+    def _view(self) -> Iterator[Audience]:
+        with self._store.read() as txn:
+            yield Audience(txn, self._public)
+
+    @property
+    def folder(self) -> Path:
+        with self._store.read() as txn:
+            return Path(txn.header.folder)
+
+    @property
+    def consent_version(self) -> int:
+        """It changes whenever anything is withdrawn, restricted or let in again."""
+        with self._store.read() as txn:
+            return txn.header.consents
+
+    def outside(self, path: Path) -> Path:
+        """`path`, provided that writing there would not change the watched folder, nor a folder linked into it."""
+        with self._store.read() as txn:
+            watched = [self.folder, *map(Path, txn.header.linked)]
+        if any(folder.is_absolute() and path.resolve().is_relative_to(folder) for folder in watched):
+            raise UsageError(f"{printable(str(path))} is inside the watched folder, which zrstream only reads")
+        return path
+
+    def topics(self) -> list[Topic]:
+        with self._view() as audience:
+            return queries.topics(audience)
+
+    def why_no_topics(self) -> str:
+        with self._store.read() as txn:
+            return queries.why_no_topics(txn)
+
+    def topic(self, number: int) -> Topic:
+        with self._view() as audience:
+            return queries.topic(audience, number)
+
+    def term(self, number: int, doubtful: bool = False) -> Term:
+        """With `doubtful`, its places include those that may be other words."""
+        if number not in (found := self.terms([number], doubtful)):
+            raise UsageError(f"there is no term {number}; `zrstream export terms` lists them")
+        return found[number]
+
+    def terms(self, numbers: list[int], doubtful: bool = False, limit: int | None = None) -> dict[int, Term]:
+        """Those that exist, each with up to `limit` places. One pass over the archive serves them all."""
+        with self._view() as audience:
+            return queries.terms(audience, numbers, doubtful, limit)
+
+    def file(self, name: StrPath) -> dict[str, Any]:
+        with self._view() as audience:
+            return queries.file_details(audience, os.fspath(name))
+
+    def timelines(self) -> list[tuple[str, str, float, list[Stretch]]]:
+        """Each recording's name, channel, length and stretches."""
+        with self._view() as audience:
+            return [
+                (printable(of.name), of.channel, of.seconds, list(map(queries.stretch_of, timeline(audience, of))))
+                for of in audience.recordings()
+            ]
+
+    def table(self, kind: str) -> tuple[list[str], Iterator[listings.Row]]:
+        """The columns and the rows of one of `TABLES`."""
+        listing = listings.TABLES[kind]
+        with self._store.read() as txn:
+            columns = listing.columns.split() + listing.channels.split() * txn.header.channels
+        return columns, (row[: len(columns)] for row in listing.rows(self._view))
+
+    def graph(self) -> Iterator[tuple[list[listings.Row], list[listings.Row]]]:
+        return listings.graph(self._view)
+
+    def annotations(self, *names: str) -> dict[tuple[str, str], Callable[[], tiers.Annotation]]:
+        """By name and channel, a function that makes the tiers of each named recording, or of every one."""
+        with self._view() as audience:
+            recordings, found = tiers.annotated(audience, list(names)), sure(all_occurrences(audience.txn))
+        spans = found["span"].copy()
+
+        def make(sound: str) -> tiers.Annotation:
+            with self._view() as audience:
+                if (recording := audience.txn.recordings.get(sound)) is None or not audience.knows(recording):
+                    raise UsageError("a recording was withdrawn or replaced meanwhile: export again")
+                return tiers.annotation(audience, recording, found, spans)
+
+        return {(recording.name, recording.channel): partial(make, recording.id) for recording in recordings}
+
+    def listen(self, clips: Iterable[Clip], threads: int = 1) -> dict[Clip, hearing.Heard]:
+        return hearing.listen(self._view, clips, threads)
+
+    def compare(self, clip: Clip, other: Clip) -> tuple[Floats, Ints] | None:
+        with self._view() as audience:
+            return hearing.compare(audience, clip, other)
+
+    @cached_property
+    def _patches(self) -> "PatchIndex":
+        from zrstream.index.store.patch_index import PatchIndex
+
+        return PatchIndex(self._store.path)
+
+    def search(
+        self, audio: StrPath, start: float = 0.0, end: float | None = None, limit: int = 20, channel: str = ""
+    ) -> "list[Hit]":
+        """Where else a clip, or a span of any recording, is said; the surest first."""
+        from zrstream.index.query.probe import probe
+        from zrstream.index.query.search import search
+
+        end = math.inf if end is None else end
+        if not 0 <= start < end or not 1 <= limit <= MAX_HITS:
+            raise UsageError(f"the start must be from 0 and before the end, and the limit from 1 to {MAX_HITS}")
+        query = probe(self._view, self._patches, self.model, os.fspath(audio), (start, end), channel)
+        with self._view() as audience:
+            if waiting := queries.why_waiting(audience.txn):
+                raise UsageError(f"nothing can be searched yet: {waiting}")
+            return search(audience, self._patches, query, limit) if audience.txn.header.generation else []
+
+    def classify(self, given: Mapping[str, str]) -> "Classification":
+        """Learn from the labels of some files, by name, and label the rest."""
+        from zrstream.index.query.classification import classify
+
+        with one_thread():
+            return classify(self._store, given, self._public)
+
+    def evaluate(self, given: Mapping[str, str]) -> "Evaluation":
+        """Score the topics against the labels of some files, by name."""
+        from zrstream.index.query.evaluation import evaluate
+
+        with self._view() as audience:
+            return evaluate(audience, given)
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """Sums in one order give the same results on every machine size."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1)

@@ -1,0 +1,68 @@
+"""What guides a fit besides the terms: the last topics, and people's corrections."""
+
+import numpy as np
+
+from zrstream.arrays import Mask
+from zrstream.errors import UsageError
+from zrstream.index.decisions import anchors
+from zrstream.index.decisions.membership import Membership
+from zrstream.index.refresh.fold_in import VOCABULARY
+from zrstream.index.refresh.inventory import Inventory, Stretches
+from zrstream.index.store.records import Place
+from zrstream.index.store.transaction import Transaction
+from zrstream.span import passage_of
+from zrstream.topics.bag import bags_of_terms
+from zrstream.topics.correction import Constraint
+from zrstream.topics.plsa import Topics
+from zrstream.topics.seeding import seed_topics
+
+
+def previous_topics(txn: Transaction, stretches: Stretches) -> Topics | None:
+    """The last fit, with each stretch given the mixture that its middle had."""
+    if (last := txn.snapshot) is None or not last.topics:
+        return None
+    ids = txn.arrays["topic_ids"].view("<i8")
+    column = {topic: n for n, topic in enumerate(ids.tolist())}
+    mixtures = np.zeros((len(stretches.starts), len(ids)))
+    for row, (passage, place) in enumerate(zip(passage_of(stretches.starts).tolist(), stretches.places, strict=True)):
+        if passage < last.horizon and (mixture := txn.mixtures.get(passage)) is not None:
+            middle = (place.start + place.end) // 2
+            mixture = mixture[(mixture["start"] <= middle) & (middle < mixture["end"])]
+            mixtures[row, [column[topic] for topic in mixture["topic"].tolist()]] = mixture["weight"]
+    terms = txn.arrays["vocabulary"].view(VOCABULARY)["term"].astype(np.int64)
+    return Topics(ids, mixtures, terms, txn.arrays["words"].view("<f2").reshape(-1, len(ids)).astype(np.float64))
+
+
+def _rows(stretches: Stretches) -> Membership:
+    return Membership((place, row) for row, place in enumerate(stretches.places))
+
+
+def constraints(txn: Transaction, stretches: Stretches) -> dict[int, Constraint]:
+    """By id, the corrections whose speech is there on both sides."""
+    found, corrections = {}, list(txn.corrections.values())
+    rows = _rows(stretches) if corrections else Membership([])
+    for correction in corrections:
+        first, second = (rows.mostly_in(anchors.resolved(txn, side)) for side in (correction.first, correction.second))
+        second = sorted(set(second) - set(first)) or second * (correction.kind == "assign")
+        if first and second:
+            found[correction.id] = Constraint(correction.kind, np.array(first), np.array(second))
+    return found
+
+
+def assigned_rows(constraints: list[Constraint], count: int) -> Mask:
+    assigned = np.zeros(count, bool)
+    for constraint in constraints:
+        assigned[constraint.first] |= constraint.kind == "assign"
+    return assigned
+
+
+def halves(txn: Transaction, places: list[Place]) -> tuple[list[Place], list[Place]]:
+    """The two groups that some stretches fall into best, the larger first."""
+    stretches = (inventory := Inventory.of(txn)).stretches
+    matrix = bags_of_terms(inventory.evidence()[0], stretches.starts, stretches.sizes).weighted()
+    rows = np.array([row for row in _rows(stretches).mostly_in(places) if matrix.indptr[row] < matrix.indptr[row + 1]])
+    sides = seed_topics(matrix[rows], 2, None, True) if len(rows) > 2 else np.arange(len(rows))
+    if len(np.unique(sides)) < 2:
+        raise UsageError("that topic cannot be split: it has one stretch of speech. Use `assign` for a part of it")
+    first, second = sorted((rows[sides == side] for side in (0, 1)), key=lambda part: -stretches.sizes[part].sum())
+    return [stretches.places[row] for row in first], [stretches.places[row] for row in second]

@@ -1,0 +1,74 @@
+"""The keys and bytes under a transaction: LMDB's own, or changes held in memory over a read-only view of them."""
+
+import heapq
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import lmdb
+
+Raw = bytes | memoryview
+
+
+class Backend(Protocol):
+    def get(self, key: bytes) -> Raw | None: ...
+
+    def has(self, key: bytes) -> bool: ...
+
+    def put(self, key: bytes, value: bytes) -> None: ...
+
+    def delete(self, key: bytes) -> None: ...
+
+    def keys(self, start: bytes, stop: bytes) -> Iterator[bytes]: ...
+
+
+class Direct:
+    def __init__(self, raw: "lmdb.Transaction[Any]") -> None:
+        self._raw = raw
+
+    def get(self, key: bytes) -> Raw | None:
+        return self._raw.get(key)
+
+    def has(self, key: bytes) -> bool:
+        return bool(self._raw.cursor().set_key(key))
+
+    def put(self, key: bytes, value: bytes) -> None:
+        self._raw.put(key, value)
+
+    def delete(self, key: bytes) -> None:
+        self._raw.delete(key)
+
+    def keys(self, start: bytes, stop: bytes) -> Iterator[bytes]:
+        if (cursor := self._raw.cursor()).set_range(start):
+            for raw in cursor.iternext(values=False):
+                if (key := bytes(raw)) >= stop:
+                    return
+                yield key
+
+
+class Overlay:
+    """Long work runs on one of these, so that it holds up nobody, and is then written in a moment."""
+
+    def __init__(self, under: Backend) -> None:
+        self._under = under
+        self._changes: dict[bytes, bytes | None] = {}
+
+    def get(self, key: bytes) -> Raw | None:
+        return self._changes[key] if key in self._changes else self._under.get(key)
+
+    def has(self, key: bytes) -> bool:
+        return self._changes[key] is not None if key in self._changes else self._under.has(key)
+
+    def put(self, key: bytes, value: bytes) -> None:
+        self._changes[key] = value
+
+    def delete(self, key: bytes) -> None:
+        self._changes[key] = None
+
+    def keys(self, start: bytes, stop: bytes) -> Iterator[bytes]:
+        changed = {key: value for key, value in self._changes.items() if start <= key < stop}
+        added = sorted(key for key, value in changed.items() if value is not None)
+        return heapq.merge(added, (key for key in self._under.keys(start, stop) if key not in changed))
+
+    def write_to(self, target: Backend) -> None:
+        for key, value in sorted(self._changes.items()):
+            target.delete(key) if value is None else target.put(key, value)

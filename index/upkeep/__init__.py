@@ -1,0 +1,1 @@
+"""Looking after a store: opening, upgrading, checking, purging, restoring and rebuilding it."""

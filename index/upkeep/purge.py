@@ -1,0 +1,43 @@
+"""Wiping withdrawn speech from the places where deleting it leaves it."""
+
+import shutil
+from contextlib import closing, suppress
+
+from zrstream.errors import StoreBusyError
+from zrstream.index.store.database import Store
+from zrstream.index.store.disk import CACHE, DATA, draft_of
+from zrstream.index.store.locks import FolderLock
+from zrstream.index.upkeep import transfer
+
+REINDEXING, STAGING = ".reindexing", ".staging"
+
+
+def purge(store: Store, patience_s: float) -> bool:
+    """Wipe the FAISS file, unfinished copies of the store, and its freed pages. False if a reader kept those in use."""
+    with store.read() as txn:
+        erasures = txn.header.erasures
+    if (store.path / CACHE).exists() or draft_of(store.path / CACHE).exists():
+        from zrstream.index.store.patch_index import PatchIndex
+
+        PatchIndex(store.path).purge(store)
+    shutil.rmtree(store.path / STAGING, ignore_errors=True)
+    if not (_purge_reindexing(store, patience_s) and store.overwrite_freed_pages(patience_s)):
+        return False
+    with store.write() as txn:
+        txn.header.unpurged = txn.header.erasures != erasures
+    return True
+
+
+def _purge_reindexing(store: Store, patience_s: float) -> bool:
+    """An abandoned rebuild is deleted, and one that is under way in another process is told."""
+    if not (path := store.path / REINDEXING).exists():
+        return True
+    with closing(FolderLock(path)) as lock:
+        with suppress(StoreBusyError), lock.alone(0):
+            shutil.rmtree(path)
+            return True
+        if not (path / DATA).exists():
+            return True
+        with closing(Store(path)) as rebuilt:
+            transfer.adopt_ledger(rebuilt, store.path)
+            return purge(rebuilt, patience_s)
