@@ -8,8 +8,8 @@ from zrstream.timebase import SAMPLE_RATE
 
 
 def in_a_room(speech: Samples, others: list[Samples], rng: np.random.Generator) -> Samples:
-    """`speech` with an echo, a noise and a microphone of its own. `others` may be heard talking far off."""
-    heard = _echoed(speech, rng)
+    """`speech` at another tape speed, with an echo, a noise and a microphone. `others` may be heard far off."""
+    heard = _echoed(np.resize(signal.resample_poly(speech, 100, rng.integers(94, 107)), len(speech)), rng)
     noise = _noise(len(heard), others, rng)
     heard = heard + noise * (heard.std() / (noise.std() + 1e-9) * 10 ** (-rng.triangular(3, 6, 35) / 20))
     colour = signal.firwin2(65, np.linspace(0, 1, 12), 10 ** (rng.normal(size=12) * rng.uniform(0, 5) / 20))

@@ -4,7 +4,7 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 
 # A Whisper model is named after the SHA-256 of its projection. Every released projection ships for good.
-WHISPER = "whisper-tiny/2970f0c39bfc"
+WHISPER = "whisper-tiny/4de10d0a8fb4"
 SOU = "sou/1"
 CURRENT = {"whisper": WHISPER, "sou": SOU}  # the model that a new store gets, by front end
 
