@@ -10,7 +10,10 @@ from zrstream.arrays import Ints
 
 def sum_by_group(groups: NDArray[Any], rows: NDArray[np.float32], count: int) -> NDArray[np.float32]:
     """Row g of the result is the sum of the rows whose group is g."""
-    return np.column_stack([np.bincount(groups, column, count) for column in rows.T]).astype(np.float32)
+    import scipy.sparse  # queries use this module, and must start without SciPy
+
+    members = (np.ones(len(groups), np.float32), groups, np.arange(len(groups) + 1))
+    return (scipy.sparse.csc_array(members, shape=(count, len(groups))) @ rows).astype(np.float32, copy=False)
 
 
 def rank_in_group(groups: NDArray[Any], merit: NDArray[Any]) -> Ints:

@@ -11,6 +11,7 @@ from zrstream.index.query.audience import Audience
 from zrstream.index.query.catalogue import match_labels, too_few
 from zrstream.index.query.timeline import shares, timeline
 from zrstream.index.refresh.inventory import Inventory
+from zrstream.index.refresh.stretches import Stretches
 from zrstream.index.store.database import Store
 from zrstream.topics import classifier
 from zrstream.topics.bag import Sparse, bags_of_terms, count, weigh
@@ -66,12 +67,13 @@ def recording_features(store: Store) -> tuple[list[str], Sparse]:
     """The ids of the recordings that have a term or a topic, and a row for each."""
     with store.read() as txn:
         inventory, recordings = Inventory.of(txn), (audience := Audience(txn)).recordings()
+        stretches = Stretches.of(txn, inventory)
         topics = [dict(shares(timeline(audience, recording))) for recording in recordings]
     ids = sorted(set().union(*topics))
     mixtures = np.array([[weights.get(topic, 0.0) for topic in ids] for weights in topics])
-    bags = bags_of_terms(inventory.evidence()[0], inventory.stretches.starts, inventory.stretches.sizes)
+    bags = bags_of_terms(inventory.evidence()[0], stretches.starts, stretches.sizes)
     row_of = {recording.id: row for row, recording in enumerate(recordings)}
-    owners = np.array([row_of.get(place.sound, -1) for place in inventory.stretches.places])
+    owners = np.array([row_of.get(place.sound, -1) for place in stretches.places])
     members = count(owners[owners >= 0], np.flatnonzero(owners >= 0), (len(recordings), len(owners)))
     rows = classifier.features(weigh(members @ bags.counts, bags.weights), mixtures)
     kept = np.flatnonzero(np.diff(rows.indptr))

@@ -5,9 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from zrstream.extent import ENDLESS, Extent, without
+from zrstream.extent import ENDLESS, Extent, touches, without
 from zrstream.index.query.audience import Audience
 from zrstream.index.store.records import Recording
+from zrstream.timebase import FRAME_RATE
+
+MAX_PAUSE_FRAMES = 15 * FRAME_RATE  # inside a stretch; a longer gap may hold speech with no clear topic
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,8 @@ def stretches_of(audience: Audience, passage: int) -> Iterator[Mixed]:
 def timeline(audience: Audience, recording: Recording) -> list[Mixed]:
     """On the recording's own clock, also if it is an excerpt of another."""
     if not recording.original:
-        return [stretch for passage in recording.passages for stretch in stretches_of(audience, passage)]
+        stretches = [stretch for passage in recording.passages for stretch in stretches_of(audience, passage)]
+        return _joined(stretches, audience.closed(recording))
     if (offset := recording.offset) is None:
         return []
     shifted = (
@@ -50,6 +54,26 @@ def timeline(audience: Audience, recording: Recording) -> list[Mixed]:
     )
     holes = [(-ENDLESS, 0), (recording.frames, ENDLESS), *audience.closed(recording)]
     return [part for stretch in shifted for part in stretch.outside(holes)]
+
+
+def _joined(stretches: list[Mixed], closed: list[Extent]) -> list[Mixed]:
+    """Neighbours with one main topic become one stretch, unless a person gave only one of them."""
+    runs: list[list[Mixed]] = []
+    for before, stretch in zip([None, *stretches], stretches, strict=False):
+        if (
+            before is None
+            or (before.topics[0][0], before.assigned) != (stretch.topics[0][0], stretch.assigned)
+            or stretch.start - before.end > MAX_PAUSE_FRAMES
+            or (closed and touches(before.end - 1, stretch.start + 1, closed))
+        ):
+            runs.append([])
+        runs[-1].append(stretch)
+    return [
+        replace(run[0], end=run[-1].end, frames=sum(each.frames for each in run), topics=shares(run))
+        if run[1:]
+        else run[0]
+        for run in runs
+    ]
 
 
 def shares(stretches: list[Mixed]) -> list[tuple[int, float]]:

@@ -6,24 +6,26 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from zrstream.arrays import Ints
 from zrstream.encoder.passage import MAX_PASSAGE_FRAMES
 from zrstream.frames import ROW
 from zrstream.graph.occurrence import Occurrences
-from zrstream.graph.term import Fetch
+from zrstream.graph.template import Speech
 from zrstream.groups import slices
 from zrstream.index.query.queries import MIN_SPEECH_S
 from zrstream.index.refresh import guidance, lexicon
 from zrstream.index.refresh.fold_in import VOCABULARY
-from zrstream.index.refresh.inventory import Inventory, Stretches
+from zrstream.index.refresh.inventory import Inventory
 from zrstream.index.refresh.lexicon import Lexicon
 from zrstream.index.refresh.publish import Draft
+from zrstream.index.refresh.stretches import Stretches, published_cuts, subject_cuts
 from zrstream.index.refresh.summaries import Summariser
 from zrstream.index.store.database import Store
 from zrstream.index.store.records import Header, Snapshot
 from zrstream.matching.posteriorgram import Posteriorgram
 from zrstream.span import passage_of, row_of
 from zrstream.timebase import FRAME_RATE
-from zrstream.topics.bag import bags_of_terms, weigh
+from zrstream.topics.bag import Bags, bags_of_terms, weigh
 from zrstream.topics.fit import LinkModels, Model, Start, fit_topics, plsa_on_terms
 from zrstream.topics.plsa import Topics, fold_in
 
@@ -34,9 +36,7 @@ COLD_GROWTH = 1.1
 def draft_snapshot(store: Store, model: str) -> Draft:
     with store.read() as txn:
         header, last, inventory = txn.header, txn.snapshot, Inventory.of(txn)
-        previous = guidance.previous_topics(txn, stretches := inventory.stretches)
-        constraints, corrections = guidance.constraints(txn, stretches), txn.corrections.keys()
-        summariser = Summariser(txn, inventory)
+        summariser, (cuts, uncut) = Summariser(txn, inventory), published_cuts(txn)
     frames, wanted = header.speech_frames, header.topics
     snapshot = Snapshot(
         time.time(), header.revision, header.next_passage, wanted, model, frames, frames, header.erasures
@@ -48,43 +48,50 @@ def draft_snapshot(store: Store, model: str) -> Draft:
         # A passage withdrawn meanwhile reads as silence; publishing leaves it out.
         return np.frombuffer(bytes(ROW.itemsize * MAX_PASSAGE_FRAMES * 2), ROW) if rows is None else rows
 
-    terms = _terms(store, inventory, header, last, snapshot, fetch)
+    speech = Speech(inventory.passages, inventory.sizes, inventory.voices, fetch)
+    terms, all_new = _terms(store, speech, inventory.occurrences, header, last, snapshot)
     inventory = replace(inventory, occurrences=terms.occurrences)
-    sizes = np.bincount(terms.occurrences["term"])
-    draft = Draft(snapshot, header, _by_passage(terms), sizes, terms.successors, terms.next_term, stretches)
-
     counted, replayed = inventory.evidence()
+    cuts = subject_cuts(inventory, counted, cuts, 0 if all_new else uncut)
+    with store.read() as txn:
+        previous = guidance.previous_topics(txn, stretches := Stretches.of(txn, inventory, cuts))
+        constraints, corrections = guidance.constraints(txn, stretches), txn.corrections.keys()
+    sizes = np.bincount(terms.occurrences["term"])
+    draft = Draft(snapshot, header, _by_passage(terms), sizes, terms.successors, terms.next_term, cuts, stretches)
+
     if frames < MIN_SPEECH_S * FRAME_RATE or not len(counted):
         return draft
     bags = bags_of_terms(counted, stretches.starts, stretches.sizes)
     start = _start(last, snapshot, len(stretches.starts), corrections, list(constraints))
     if last and start in ("kept", "warm"):
         snapshot.cold_frames = last.cold_frames
-    fitter = _model(store, model, counted, inventory)
-    fitted = fit_topics(bags, fitter, wanted, previous, start, header.next_topic, list(constraints.values()))
+    placed = list(constraints.values())
+    fitter = _model(store, model, counted, inventory.passages, stretches)
+    fitted = fit_topics(bags, fitter, wanted, previous, start, header.next_topic, placed, stretches.voices)
     if fitted is None:
         return draft
     topics, draft.lineage, objectives = fitted
     draft.topics, snapshot.iterations, snapshot.corrections = topics, len(objectives), list(constraints)
-    draft.assigned = guidance.assigned_rows(list(constraints.values()), len(stretches.starts))
+    draft.assigned = guidance.assigned_rows(placed, len(stretches.starts))
     draft.vocabulary = np.empty(len(topics.terms), VOCABULARY)
     draft.vocabulary["term"] = topics.terms
     draft.vocabulary["weight"] = bags.weights[np.searchsorted(bags.terms, topics.terms)]
-    snapshot.topics, snapshot.public = summariser.outlines(counted, bags, topics, fetch)
-    _fold_in_replays(topics, draft.vocabulary, replayed, stretches)
+    snapshot.topics, snapshot.public = summariser.outlines(counted, stretches, bags, topics, fetch)
+    _fold_in_replays(topics, draft.vocabulary, replayed, stretches, bags)
     return draft
 
 
 def _terms(
-    store: Store, inventory: Inventory, header: Header, last: Snapshot | None, new: Snapshot, fetch: Fetch
-) -> Lexicon:
+    store: Store, speech: Speech, old: Occurrences, header: Header, last: Snapshot | None, new: Snapshot
+) -> tuple[Lexicon, bool]:
+    """The terms, and whether they were all found afresh."""
     if last and (last.horizon, last.erasures) == (new.horizon, new.erasures):  # the speech is as it was
         new.terms_frames = last.terms_frames
-        return Lexicon(inventory.occurrences, inventory.passages[:0], {}, header.next_term)
+        return Lexicon(old, speech.passages[:0], {}, header.next_term), False
     if lexicon.is_afresh(header.speech_frames, last.terms_frames if last else 0):
-        return lexicon.afresh(store, inventory.passages, inventory.occurrences, header.next_term, fetch)
+        return lexicon.afresh(store, speech, old, header.next_term), True
     new.terms_frames = last.terms_frames if last else header.speech_frames
-    return lexicon.extended(store, inventory, last.horizon if last else 0, header.next_term, fetch)
+    return lexicon.extended(store, speech, old, last.horizon if last else 0, header.next_term), False
 
 
 def _start(last: Snapshot | None, new: Snapshot, stretches: int, corrections: list[int], placed: list[int]) -> Start:
@@ -97,11 +104,11 @@ def _start(last: Snapshot | None, new: Snapshot, stretches: int, corrections: li
     return "either" if stretches <= ALWAYS_COLD or last.wanted != new.wanted or grown else "warm"
 
 
-def _model(store: Store, name: str, occurrences: Occurrences, inventory: Inventory) -> Model:
+def _model(store: Store, name: str, occurrences: Occurrences, passages: Ints, stretches: Stretches) -> Model:
     if name == "terms":
         return plsa_on_terms
-    links = lexicon.read_links(store, inventory.passages, inventory.passages)
-    models = LinkModels(links, occurrences, inventory.stretches.starts)
+    links = lexicon.read_links(store, passages, passages)
+    models = LinkModels(links, occurrences, stretches.starts)
     return models.plsa if name == "plsa" else models.lltm
 
 
@@ -110,10 +117,13 @@ def _by_passage(terms: Lexicon) -> dict[int, Occurrences]:
     return {passage: terms.occurrences[parts.get(passage, slice(0))] for passage in terms.changed.tolist()}
 
 
-def _fold_in_replays(topics: Topics, vocabulary: NDArray[np.void], heard: Occurrences, stretches: Stretches) -> None:
+def _fold_in_replays(
+    topics: Topics, vocabulary: NDArray[np.void], heard: Occurrences, stretches: Stretches, counted: Bags
+) -> None:
     """A stretch that is all replay moves no topic, but it has one."""
     heard = heard[np.isin(heard["term"], topics.terms)]
-    heard = heard[topics.mixtures.sum(axis=1)[row_of(stretches.starts, heard["span"])] == 0]
+    wordless = ~topics.mixtures.any(axis=1) & (counted.counts @ counted.weights == 0)
+    heard = heard[wordless[row_of(stretches.starts, heard["span"])]]
     if len(heard):
         bags = bags_of_terms(heard, stretches.starts, stretches.sizes)
         rows, columns = np.flatnonzero(np.diff(bags.counts.indptr)), np.searchsorted(topics.terms, bags.terms)

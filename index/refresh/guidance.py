@@ -7,10 +7,10 @@ from zrstream.errors import UsageError
 from zrstream.index.decisions import anchors
 from zrstream.index.decisions.membership import Membership
 from zrstream.index.refresh.fold_in import VOCABULARY
-from zrstream.index.refresh.inventory import Inventory, Stretches
+from zrstream.index.refresh.inventory import Inventory
+from zrstream.index.refresh.stretches import Stretches
 from zrstream.index.store.records import Place
 from zrstream.index.store.transaction import Transaction
-from zrstream.span import passage_of
 from zrstream.topics.bag import bags_of_terms
 from zrstream.topics.correction import Constraint
 from zrstream.topics.plsa import Topics
@@ -18,15 +18,15 @@ from zrstream.topics.seeding import seed_topics
 
 
 def previous_topics(txn: Transaction, stretches: Stretches) -> Topics | None:
-    """The last fit, with each stretch given the mixture that its middle had."""
+    """The last fit, with each stretch given the mixture at the middle of its longest piece."""
     if (last := txn.snapshot) is None or not last.topics:
         return None
     ids = txn.arrays["topic_ids"].view("<i8")
     column = {topic: n for n, topic in enumerate(ids.tolist())}
     mixtures = np.zeros((len(stretches.starts), len(ids)))
-    for row, (passage, place) in enumerate(zip(passage_of(stretches.starts).tolist(), stretches.places, strict=True)):
-        if passage < last.horizon and (mixture := txn.mixtures.get(passage)) is not None:
-            middle = (place.start + place.end) // 2
+    for row, piece in {piece.row: piece for piece in sorted(stretches.pieces, key=lambda piece: piece.frames)}.items():
+        if piece.passage < last.horizon and (mixture := txn.mixtures.get(piece.passage)) is not None:
+            middle = (piece.place.start + piece.place.end) // 2
             mixture = mixture[(mixture["start"] <= middle) & (middle < mixture["end"])]
             mixtures[row, [column[topic] for topic in mixture["topic"].tolist()]] = mixture["weight"]
     terms = txn.arrays["vocabulary"].view(VOCABULARY)["term"].astype(np.int64)
@@ -58,10 +58,10 @@ def assigned_rows(constraints: list[Constraint], count: int) -> Mask:
 
 def halves(txn: Transaction, places: list[Place]) -> tuple[list[Place], list[Place]]:
     """The two groups that some stretches fall into best, the larger first."""
-    stretches = (inventory := Inventory.of(txn)).stretches
+    stretches = Stretches.of(txn, inventory := Inventory.of(txn))
     matrix = bags_of_terms(inventory.evidence()[0], stretches.starts, stretches.sizes).weighted()
     rows = np.array([row for row in _rows(stretches).mostly_in(places) if matrix.indptr[row] < matrix.indptr[row + 1]])
-    sides = seed_topics(matrix[rows], 2, None, True) if len(rows) > 2 else np.arange(len(rows))
+    sides = seed_topics(matrix[rows], 2, None, True, stretches.voices[rows]) if len(rows) > 2 else np.arange(len(rows))
     if len(np.unique(sides)) < 2:
         raise UsageError("that topic cannot be split: it has one stretch of speech. Use `assign` for a part of it")
     first, second = sorted((rows[sides == side] for side in (0, 1)), key=lambda part: -stretches.sizes[part].sum())

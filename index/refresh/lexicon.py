@@ -10,9 +10,9 @@ from zrstream.graph.interval import terms_among
 from zrstream.graph.lineage import fill_ids, trace
 from zrstream.graph.link import LINK, Links
 from zrstream.graph.occurrence import OCCURRENCE, SURE, Occurrences, confidence
-from zrstream.graph.term import Fetch, extend_terms, find_terms
+from zrstream.graph.template import Speech
+from zrstream.graph.term import extend_terms, find_terms
 from zrstream.groups import distinct
-from zrstream.index.refresh.inventory import Inventory
 from zrstream.index.store import link_graph
 from zrstream.index.store.database import Store
 from zrstream.span import passage_of
@@ -48,9 +48,10 @@ def read_links(store: Store, passages: Ints, alive: Ints) -> Links:
     return np.concatenate(parts)
 
 
-def afresh(store: Store, passages: Ints, old: Occurrences, next_term: int, fetch: Fetch) -> Lexicon:
+def afresh(store: Store, speech: Speech, old: Occurrences, next_term: int) -> Lexicon:
     """Cluster the whole graph. A term keeps the id of the old one that it mostly is."""
-    found = find_terms(read_links(store, passages, passages), fetch)
+    passages = speech.passages
+    found = find_terms(read_links(store, passages, passages), speech)
     labels, groups = np.unique(found["term"], return_inverse=True)
     lineage = trace(was := terms_among(found["span"].copy(), old), groups, len(labels))
     ids = fill_ids(lineage.ids, next_term)
@@ -62,22 +63,22 @@ def afresh(store: Store, passages: Ints, old: Occurrences, next_term: int, fetch
     return Lexicon(found, passages, successors, max(next_term, int(ids.max(initial=0)) + 1))
 
 
-def extended(store: Store, inventory: Inventory, horizon: int, next_term: int, fetch: Fetch) -> Lexicon:
+def extended(store: Store, speech: Speech, old: Occurrences, horizon: int, next_term: int) -> Lexicon:
     """Add the passages from `horizon` on, in batches that are small beside the speech before them.
 
     If the old terms rest on much less than the first `graph.LARGE_FRAMES` of speech, that is first clustered whole.
     """
-    passages, ends = inventory.passages, np.cumsum(inventory.sizes)
+    passages, ends = speech.passages, np.cumsum(speech.sizes)
     start, whole = int(np.searchsorted(passages, horizon)), int(np.searchsorted(ends, link_graph.LARGE_FRAMES, "right"))
-    base = Lexicon(inventory.occurrences, passages[:0], {}, next_term)
+    base = Lexicon(old, passages[:0], {}, next_term)
     if not start or ends[whole - 1] >= GROWTH * ends[start - 1]:
-        base, start = afresh(store, passages[:whole], base.occurrences, next_term, fetch), whole
+        base, start = afresh(store, speech.first(whole), old, next_term), whole
     old, changed, next_term = base.occurrences, [base.changed], base.next_term
     while start < len(passages):
         length = np.clip(BATCH_SHARE * ends[start - 1], HOUR, link_graph.LARGE_FRAMES)
         stop = max(start + 1, int(np.searchsorted(ends, ends[start - 1] + length, "right")))
         links = read_links(store, passages[start:stop], passages[:stop])
-        found = extend_terms(links, old, passages[start], next_term, fetch)
+        found = extend_terms(links, old, passages[start], next_term, speech.first(stop))
         old = np.insert(old.view(RAW), np.searchsorted(old["span"], found["span"]), found.view(RAW)).view(OCCURRENCE)
         changed.append(distinct(passage_of(found["span"])))
         start, next_term = stop, max(next_term, int(found["term"].max(initial=0)) + 1)

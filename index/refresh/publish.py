@@ -1,6 +1,7 @@
 """Publishing a draft snapshot, in one transaction, as the store now stands."""
 
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,14 +9,13 @@ from numpy.typing import NDArray
 from zrstream.arrays import Ints, Mask
 from zrstream.graph.lineage import Lineage
 from zrstream.graph.occurrence import Occurrences
-from zrstream.groups import slices
 from zrstream.index.decisions import placing
 from zrstream.index.refresh.fold_in import VOCABULARY, fold_in_passages, packed
-from zrstream.index.refresh.inventory import Stretches
 from zrstream.index.refresh.outline import count_topics
+from zrstream.index.refresh.stretches import Stretches
 from zrstream.index.store.records import Event, Header, Snapshot
 from zrstream.index.store.transaction import Transaction
-from zrstream.span import passage_of, run_of, spans_touch, start_of
+from zrstream.span import Spans, run_of, spans_touch
 from zrstream.topics.plsa import Topics
 
 
@@ -29,6 +29,7 @@ class Draft:
     term_sizes: Ints  # by id
     term_successors: dict[int, int]
     next_term: int
+    cuts: Spans  # where subjects start
     stretches: Stretches
     topics: Topics | None = None
     lineage: Lineage | None = None
@@ -56,6 +57,7 @@ def publish(txn: Transaction, draft: Draft) -> bool:
     for old, successor in draft.term_successors.items():
         txn.successors["term"][old] = successor
     txn.snapshots["snapshot"] = draft.snapshot
+    txn.arrays["cuts"] = draft.cuts.astype("<i8").view("u1")
     txn.mixtures.clear()
     if draft.topics is not None and draft.lineage is not None:
         _store_topics(txn, draft, draft.topics, alive)
@@ -72,19 +74,11 @@ def _store_topics(txn: Transaction, draft: Draft, topics: Topics, alive: set[int
     txn.arrays["vocabulary"] = draft.vocabulary.view("u1")
     # Each term's row is scaled to sum to 1, so that 16 bits hold it. EM only compares within a row.
     txn.arrays["words"] = (topics.words / topics.words.sum(axis=1, keepdims=True)).astype("<f2").view("u1")
-    stretches = draft.stretches
-    for passage, part in slices(passage_of(stretches.starts)):
+    for passage, pieces in groupby(draft.stretches.pieces, lambda piece: piece.passage):
         rows = [
-            packed(
-                topics.ids,
-                mixture,
-                start_of(stretches.starts[n]),
-                stretches.sizes[n],
-                stretches.places[n],
-                draft.assigned[n],
-            )
-            for n, mixture in enumerate(topics.mixtures[part], part.start)
-            if mixture.any()
+            packed(topics.ids, topics.mixtures[each.row], each.first, each.frames, each.place, draft.assigned[each.row])
+            for each in pieces
+            if topics.mixtures[each.row].any()
         ]
         if passage in alive and rows:
             txn.mixtures[passage] = np.concatenate(rows)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from zrstream.graph.occurrence import Occurrences
-from zrstream.graph.term import Fetch
+from zrstream.graph.shape import Fetch
 from zrstream.index.query.audience import GUARD_FRAMES, Audience
 from zrstream.index.refresh.inventory import Inventory
+from zrstream.index.refresh.stretches import Stretches
 from zrstream.index.store.records import Outline, SummaryClip
 from zrstream.index.store.speech import rows_in
 from zrstream.index.store.transaction import Transaction
@@ -21,7 +22,7 @@ CLEARANCE = GUARD_FRAMES + PAUSE_FRAMES + 1  # a clip is widened, and must then 
 class Summariser:
     def __init__(self, txn: Transaction, inventory: Inventory) -> None:
         self._inventory = inventory
-        recordings = [txn.recordings[each] for each in dict.fromkeys(p.sound for p in inventory.stretches.places)]
+        recordings = [txn.recordings[each] for each in dict.fromkeys(i.recording for i in inventory.infos.values())]
         self._closed = [
             [
                 run_of(*rows)
@@ -33,10 +34,9 @@ class Summariser:
         ]
 
     def outlines(
-        self, counted: Occurrences, bags: Bags, topics: Topics, fetch: Fetch
+        self, counted: Occurrences, stretches: Stretches, bags: Bags, topics: Topics, fetch: Fetch
     ) -> tuple[list[Outline], list[Outline]]:
         """For the curator and for others, with only their clips filled in."""
-        stretches = self._inventory.stretches
         recordings = np.unique([place.sound for place in stretches.places], return_inverse=True)[1]
         hidden = [span for spans in self._inventory.hidden for span in spans[:AVOIDED].tolist()]
         avoided = [fetch(passage_of(span))[start_of(span) : end_of(span)] for span in hidden]

@@ -11,6 +11,7 @@ import numpy as np
 
 from zrstream.audio.decoder import Decoder
 from zrstream.frames import DIMENSIONS, quantise
+from zrstream.graph.template import Speech
 from zrstream.matching.posteriorgram import Centroids, posteriorgram
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -96,3 +97,9 @@ def units():
 
 def rows(vectors, times=None):
     return posteriorgram(quantise(vectors), np.arange(len(vectors)) if times is None else times, units())
+
+
+def archive_of(passages):
+    """Passages of frames, numbered from 0, each in a voice of its own."""
+    sizes = np.array([len(passage) for passage in passages])
+    return Speech(np.arange(len(sizes)), sizes, np.eye(len(sizes), dtype="f4"), passages.__getitem__)

@@ -7,7 +7,8 @@ from zrstream.span import length_of
 
 Occurrences = NDArray[np.void]
 
-# `fit` is the cosine to the centre of the term's other members; `alone` marks a whole utterance, such as "uh-huh".
+# `fit` is about the cosine to the centre of the term's other members.
+# `alone` marks a whole utterance, such as "uh-huh".
 OCCURRENCE = np.dtype([("span", "<i8"), ("term", "<i4"), ("fit", "<f2"), ("alone", "?")])
 SURE = 0.738
 SURE_IN_PAIR = 0.79  # two members have only each other to vouch for them

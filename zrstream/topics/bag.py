@@ -7,8 +7,9 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from zrstream.arrays import Floats, Ints
+from zrstream.arrays import Doubles, Floats, Ints
 from zrstream.graph.occurrence import Occurrences
+from zrstream.graph.vocabulary import Product, vocabularies
 from zrstream.span import Spans, length_of, position_of, row_of
 
 Sparse: TypeAlias = scipy.sparse.csr_array
@@ -25,6 +26,7 @@ class Bags:
     terms: Ints  # the id of each column
     counts: Sparse  # stretches × terms
     weights: Floats  # terms; how much each says about a subject
+    collections: Ints  # stretches; those that share a vocabulary have one number, from 0 up
 
     def weighted(self) -> Sparse:
         return weigh(self.counts, self.weights)
@@ -54,17 +56,34 @@ def bags_of_terms(occurrences: Occurrences, starts: Spans, sizes: Ints) -> Bags:
     def mean(values: NDArray[np.generic]) -> NDArray[np.float64]:
         return np.bincount(columns, values, len(terms)) / totals
 
-    spread = np.bincount(counts.indices, minlength=len(terms))
-    rarity = np.log((len(starts) + 1) / spread) ** RARITY_POWER * (spread > 1)
+    collections = _collections(counts, sizes)
+    homes = [counts[collections == n] for n in range(collections.max() + 1)] if collections.any() else [counts]
+    home = np.argmax([part.sum(axis=0) for part in homes], axis=0)
+    telling = sum((home == n) * _telling(part, sizes[collections == n]) for n, part in enumerate(homes))
+    length = (mean(length_of(spans)) - SHORT_FRAMES).clip(1, LONG_FRAMES - SHORT_FRAMES) ** LENGTH_POWER
+    weights = telling * length * mean(np.where(occurrences["alone"], ALONE_WEIGHT, 1) / _depth(spans) ** 0.5)
+    return Bags(terms, counts, weights.astype(np.float32), collections)
+
+
+def _collections(counts: Sparse, sizes: Ints) -> Ints:
+    """Every term weighs the same here, since the common ones tell a language and say little of the subject."""
+    flat = weigh(counts, np.ones(counts.shape[1], np.float32))
+
+    def ties(members: Ints) -> Product:
+        rows = flat if len(members) == len(sizes) else flat[members]
+        return lambda vector: rows @ (rows.T @ vector.astype(np.float32)) - (np.diff(rows.indptr) > 0) * vector
+
+    return vocabularies(ties, sizes)
+
+
+def _telling(counts: Sparse, sizes: Ints) -> Doubles:
+    """Each term's rarity × its burstiness, among the stretches of one collection."""
+    totals, spread = counts.sum(axis=0), np.bincount(counts.indices, minlength=counts.shape[1]).clip(1)
+    rarity = np.log((len(sizes) + 1) / spread) ** RARITY_POWER * (spread > 1)
     # Residual IDF: a word of the subject comes in bursts, and so reaches fewer passages than chance would give it.
     shares = [part for part in np.array_split(np.sort(sizes) / sizes.sum(), SIZE_CLASSES) if len(part)]
     by_chance = sum(len(part) * -np.expm1(-totals * part.mean()) for part in shares)
-    burstiness = 1 + np.log(by_chance / spread).clip(0, MAX_BURST)
-    length = (mean(length_of(spans)) - SHORT_FRAMES).clip(1, LONG_FRAMES - SHORT_FRAMES) ** LENGTH_POWER
-    weights = (
-        rarity * burstiness * length * mean(np.where(occurrences["alone"], ALONE_WEIGHT, 1) / _depth(spans) ** 0.5)
-    )
-    return Bags(terms, counts, weights.astype(np.float32))
+    return rarity * (1 + np.log(np.clip(by_chance / spread, 1, np.exp(MAX_BURST))))
 
 
 def _depth(spans: Ints) -> Ints:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from zrstream.arrays import Doubles, Ints
+from zrstream.arrays import Doubles, Floats, Ints
 from zrstream.graph.interval import terms_among
 from zrstream.graph.lineage import Lineage, fill_ids, trace
 from zrstream.graph.link import MIN_STRENGTH, Links, once_each, strength_of
@@ -17,10 +17,12 @@ from zrstream.topics.bag import Bags, Sparse, count, weigh
 from zrstream.topics.correction import Constraint, corrected
 from zrstream.topics.lltm import LinkSets, lltm
 from zrstream.topics.plsa import Fit, Topics, first_words, plsa, word_prior
-from zrstream.topics.seeding import seed_topics
+from zrstream.topics.seeding import seed_collections
+from zrstream.topics.trust import trusted
 
 MIN_SPREAD = 3  # passages; a rarer term only tells EM what it already believes
 MAX_CELLS = 10_000_000  # terms × topics; past it, EM reads only the weightiest terms
+SOFTENING = 0.07  # published weights say how sure a topic is, and are sharper than EM's shares of the words
 COUNT_TRIES = 3
 SEED_WEIGHT = 0.5  # of its own topic, in a passage's first mixture
 
@@ -39,6 +41,7 @@ def fit_topics(
     origin: Start,
     next_id: int,
     constraints: Sequence[Constraint] = (),
+    voices: Floats | None = None,
 ) -> tuple[Topics, Lineage, list[float]] | None:
     """Topics, how they descend from `previous` (whose mixtures are over the same passages), and EM's objectives.
 
@@ -51,9 +54,19 @@ def fit_topics(
     before = np.full(matrix.shape[0], -1)
     if previous is not None:
         before = np.where(previous.mixtures.any(axis=1), previous.mixtures.argmax(axis=1), -1)
+
+    def seeded(count: int | None) -> Ints:
+        """A topic for each row, or -1."""
+        if origin == "kept":
+            return before
+        guide, own = None if origin == "cold" else before[usable], None if voices is None else voices[usable]
+        seeds = np.full(len(before), -1)
+        seeds[usable] = seed_collections(matrix[usable], bags.collections[usable], count, guide, origin != "warm", own)
+        return seeds
+
     asked = wanted
     for _ in range(COUNT_TRIES):  # corrections add and remove topics, and `wanted` counts those that result
-        seeds, pinned = corrected(_seeds(matrix, usable, asked, before, origin), matrix, constraints)
+        seeds, pinned = corrected(seeded(asked), matrix, constraints)
         missing = (wanted or 0) - len(np.unique(seeds[seeds >= 0]))
         if not (asked and constraints and missing and asked + missing > 0):
             break
@@ -69,10 +82,10 @@ def fit_topics(
     kept = kept if len(kept) else np.flatnonzero(bags.weights)
     if len(kept) * size > MAX_CELLS:
         kept = np.sort(kept[np.argsort(-matrix.sum(axis=0)[kept], kind="stable")[: MAX_CELLS // size]])
-    common = Bags(bags.terms[kept], bags.counts[:, kept], bags.weights[kept])
-    mixtures = np.full((matrix.shape[0], size), (1 - SEED_WEIGHT) / size)
-    mixtures[usable, seeds] += SEED_WEIGHT
-    start, words = mixtures.copy(), None
+    common = Bags(bags.terms[kept], bags.counts[:, kept], bags.weights[kept], bags.collections)
+    start = np.full((matrix.shape[0], size), (1 - SEED_WEIGHT) / size)
+    start[usable, seeds] += SEED_WEIGHT
+    last, words = start, None
     if previous is not None and (lineage.ids >= 0).all():
         columns = np.argsort(previous.ids)[np.searchsorted(np.sort(previous.ids), lineage.ids)]
         stayed = usable[old_ids == lineage.ids[seeds]]
@@ -80,29 +93,27 @@ def fit_topics(
         moved = old_ids != lineage.ids[seeds]  # these start as the usual member of their topic
         start[usable[moved]] = sum_by_group(seeds[~moved], start[stayed], size)[seeds[moved]]
         start /= start.sum(axis=1, keepdims=True)
+        last, start = start, (1 - SOFTENING) * start + SOFTENING / size
         words = np.zeros((len(kept), size))
         _, here, there = np.intersect1d(common.terms, previous.terms, assume_unique=True, return_indices=True)
         words[here] = previous.words[there][:, columns]
 
-    certain, held = np.eye(size)[seeds], pinned[usable]
-    start[usable[held]] = certain[held] + 1e-9
+    held = pinned[usable]
+    start[usable[held]] = np.eye(size)[seeds[held]] + 1e-9
 
     fit = model(common, start, words)
-    result = np.zeros_like(mixtures)
-    decided = np.ptp(fit.mixtures[usable], axis=1) > 1e-9  # EM says nothing of a passage with only rare terms
-    result[usable] = np.where(decided[:, None], fit.mixtures[usable], mixtures[usable])
-    overruled = held & (result[usable].argmax(axis=1) != seeds)
-    result[usable[overruled]] = certain[overruled]
+    silent = np.ptp(fit.mixtures[usable], axis=1) < 1e-9  # EM says nothing of a stretch with only rare terms
+    main = np.where(silent | held | (origin == "kept"), seeds, fit.mixtures[usable].argmax(axis=1))
+    # A stretch that stays in its topic keeps its weights, unless the topics were sought afresh.
+    asked = (old_ids != lineage.ids[main]) | (origin in ("either", "cold") or words is None)
+    result = np.zeros_like(start)
+    result[usable[~asked]] = last[usable[~asked]]
+    result[usable[asked]], unclear = trusted(
+        matrix[usable], main, size, bags.collections[usable], None if voices is None else voices[usable], asked
+    )
+    if origin != "kept":
+        result[usable[asked][unclear & ~held[asked]]] = 0
     return Topics(fill_ids(lineage.ids, next_id), result, common.terms, fit.words), lineage, fit.objectives
-
-
-def _seeds(matrix: Sparse, usable: Ints, wanted: int | None, before: Ints, origin: Start) -> Ints:
-    """A topic for each row, or -1."""
-    if origin == "kept":
-        return before
-    seeds = np.full(len(before), -1)
-    seeds[usable] = seed_topics(matrix[usable], wanted, None if origin == "cold" else before[usable], origin != "warm")
-    return seeds
 
 
 def plsa_on_terms(bags: Bags, mixtures: Doubles, words: Doubles | None) -> Fit:

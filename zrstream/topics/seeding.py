@@ -2,29 +2,61 @@
 
 import numpy as np
 import scipy.linalg
-from numpy.typing import NDArray
-from scipy.special import entr, rel_entr
+from scipy.special import entr, rel_entr, softmax
 from sklearn.cluster import KMeans
 
 from zrstream.arrays import Floats, Ints
 from zrstream.frames import unit_length
+from zrstream.groups import distinct
 from zrstream.topics.bag import Sparse
+from zrstream.topics.ties import Kernel, blocks, centred, mean_by_topic, neighbour_graph
 
-MAX_ANCHORS = 2000
 MAX_AUTOMATIC = 60
 TOPIC_COST = 0.1  # for each nat that it takes to name a passage's topic
-POWER = 0.4  # many weak ties to a topic count for more than one strong tie
+SHARPNESS, SETTLING_ROUNDS = 3.0, 20  # of the soft memberships, for each standard deviation of likeness
 WARM_MARGIN = 0.03  # of surprise; short of it the cold start wins, so that the order of arrival hardly matters
 
 
-def seed_topics(bags: Sparse, count: int | None, previous: Ints | None, cold: bool, seed: int = 0) -> Ints:
+def seed_collections(
+    bags: Sparse, collections: Ints, count: int | None, previous: Ints | None, cold: bool, voices: Floats | None
+) -> Ints:
+    """As `seed_topics`, but inside each collection. A `count` is shared out by the numbers that each would choose."""
+    groups = [np.flatnonzero(collections == number) for number in distinct(collections)]
+    if len(groups) == 1 or (count or len(groups)) < len(groups):
+        return seed_topics(bags, count, previous, cold, voices)
+
+    def seeds(rows: Ints, count: int | None) -> Ints:
+        before, own = None if previous is None else previous[rows], None if voices is None else voices[rows]
+        return seed_topics(bags[rows], count, before, cold, own)
+
+    parts = [seeds(rows, None) for rows in groups]
+    chosen = np.array([part.max() + 1 for part in parts])
+    if count and chosen.sum() != count:
+        shares = share_out(count, chosen, np.array([len(rows) for rows in groups]))
+        parts = [seeds(rows, share) for rows, share in zip(groups, shares.tolist(), strict=True)]
+    topics = np.full(len(collections), -1)
+    for rows, part in zip(groups, parts, strict=True):
+        topics[rows] = part + topics.max() + 1
+    return topics
+
+
+def share_out(total: int, claims: Ints, limits: Ints) -> Ints:
+    """One each, and the rest in proportion to the claims (Sainte-Laguë), as far as the limits allow."""
+    shares = np.ones(len(claims), np.int64)
+    for _ in range(min(total, limits.sum()) - len(claims)):
+        shares[np.argmax(claims / (shares + 0.5) * (shares < limits))] += 1
+    return shares
+
+
+def seed_topics(
+    bags: Sparse, count: int | None, previous: Ints | None, cold: bool, voices: Floats | None = None, seed: int = 0
+) -> Ints:
     """A topic, from 0 up, for each passage; none of the bags is empty.
 
     `previous` holds earlier topics, and -1 for new passages. With `cold`, a fresh clustering competes with those.
     """
-    anchors = np.sort(np.random.default_rng(seed).permutation(bags.shape[0])[:MAX_ANCHORS])
-    kernel = Kernel(bags, anchors)
-    alike = kernel.rows(anchors)
+    kernel = Kernel(bags, voices, seed)
+    anchors, alike = kernel.anchors, kernel.among_anchors
     graph = neighbour_graph(alike)
     chosen, topics = None, np.full(bags.shape[0], -1)
     if previous is not None and (previous[anchors] >= 0).any():
@@ -36,35 +68,10 @@ def seed_topics(bags: Sparse, count: int | None, previous: Ints | None, cold: bo
         if chosen is None or surprise(graph, fresh) > surprise(graph, chosen) - WARM_MARGIN:
             chosen, topics = fresh, np.full_like(topics, -1)
 
-    topics[anchors] = chosen
-    rest = np.flatnonzero(topics < 0)
-    for start in range(0, len(rest), MAX_ANCHORS):
-        part = rest[start : start + MAX_ANCHORS]
-        topics[part] = _mean_by_topic(kernel.rows(part), chosen, 0).argmax(axis=1)
+    topics[anchors] = chosen = settle(alike, chosen)
+    for block in blocks(np.flatnonzero(topics < 0)):
+        topics[block] = mean_by_topic(kernel.rows(block), chosen, chosen.max() + 1).argmax(axis=1)
     return np.unique(topics, return_inverse=True)[1]
-
-
-class Kernel:
-    """The similarity of any passage to each anchor, relative to what is usual for both."""
-
-    def __init__(self, bags: Sparse, anchors: Ints) -> None:
-        self._bags, self._anchors = bags, anchors
-        self._columns = bags[anchors].T.tocsr()
-        totals = bags @ self._columns.sum(axis=1)
-        totals[anchors] -= 1
-        self._usual = np.sqrt(totals.clip(1e-3) / len(anchors)).astype(np.float32)
-
-    def rows(self, passages: Ints) -> Floats:
-        cosines = (self._bags[passages] @ self._columns).toarray() * (passages[:, None] != self._anchors)
-        return (cosines / self._usual[passages, None] / self._usual[self._anchors]) ** np.float32(POWER)
-
-
-def neighbour_graph(alike: Floats) -> Floats:
-    """Ties above each passage's median, fading with their rank."""
-    ranks = np.argsort(np.argsort(-alike, axis=1, kind="stable"), axis=1)
-    reach = min(0.7 * np.sqrt(len(alike)), 10)
-    ties = (alike - np.median(alike, axis=1, keepdims=True)).clip(0) * np.exp(-ranks / reach)
-    return (ties + ties.T + 1e-9).astype(np.float32)
 
 
 def spectral_clusters(alike: Floats, graph: Floats, count: int | None, seed: int) -> Ints:
@@ -83,8 +90,8 @@ def spectral_clusters(alike: Floats, graph: Floats, count: int | None, seed: int
             continue
         for extra in range(3 if count or k < 12 else 1):
             points = unit_length(axes[:, : k + extra])
-            distinct = len(np.unique(points, axis=0))
-            topics = reassign(alike, KMeans(min(k, distinct), n_init=3, random_state=seed).fit_predict(points))
+            different = len(np.unique(points, axis=0))
+            topics = reassign(alike, KMeans(min(k, different), n_init=3, random_state=seed).fit_predict(points))
             if (quality := surprise(graph, topics)) > highest:
                 best, best_k, highest = topics, k, quality
     return best
@@ -94,7 +101,7 @@ def reassign(alike: Floats, topics: Ints) -> Ints:
     """Move each passage to the topic whose other members it is most like. No topic is emptied."""
     for _ in range(10):
         members = topics[:, None] == np.arange(topics.max() + 1)
-        moved = (_mean_by_topic(alike, topics, members) + 1e-6 * members).argmax(axis=1)
+        moved = (mean_by_topic(alike, topics, members.shape[1], True) + 1e-6 * members).argmax(axis=1)
         emptied = (topics >= 0) & ~np.isin(topics, moved)
         moved[emptied] = topics[emptied]
         if (moved == topics).all() or len(np.unique(moved)) < len(np.unique(topics[topics >= 0])):
@@ -103,10 +110,16 @@ def reassign(alike: Floats, topics: Ints) -> Ints:
     return np.where(topics < 0, moved, topics)
 
 
-def _mean_by_topic(alike: Floats, topics: Ints, left_out: NDArray[np.bool_] | int) -> Floats:
-    members = (topics[:, None] == np.arange(topics.max() + 1)).astype(np.float32)
-    sizes = members.sum(axis=0)
-    return np.where(sizes > 0, alike @ members / np.maximum(sizes - left_out, 1), -1)
+def settle(alike: Floats, topics: Ints) -> Ints:
+    """Like `reassign`, but a doubtful passage hardly counts for its topic, so that one error does not draw in more."""
+    labels, columns = np.unique(topics, return_inverse=True)
+    excess, members = centred(alike), np.eye(len(labels), dtype=np.float32)[columns]
+    for _ in range(SETTLING_ROUNDS):
+        others = (members**2).sum(axis=0) - members**2
+        members = (members + softmax(SHARPNESS * excess @ members / np.sqrt(others + 0.3), axis=1)) / 2
+    settled = labels[members.argmax(axis=1)]
+    settled = np.where(np.isin(topics, settled), settled, topics)
+    return settled if len(distinct(settled)) == len(labels) else topics
 
 
 def surprise(graph: Floats, topics: Ints) -> float:

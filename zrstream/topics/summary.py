@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zrstream.arrays import Doubles, Ints
-from zrstream.graph.occurrence import Occurrences
+from zrstream.graph.occurrence import SURE, Occurrences, confidence
 from zrstream.matching.dotplot import dotplot
 from zrstream.matching.posteriorgram import Posteriorgram
 from zrstream.span import Spans, end_of, length_of, passage_of, row_of, start_of
@@ -17,6 +17,7 @@ SHORTLIST = 150
 SMOOTHING = 0.5  # added to the count of each term, and shared among the topics
 SAME_WORD = 0.7  # two clips that hold a stretch this alike say the same word
 SAME_WORD_FRAMES = 12
+DOUBT = 0.5  # a clip that is surely its term is worth more than one from a recording not used yet
 PAUSE_FRAMES, PAD_FRAMES = 8, 3
 
 
@@ -38,7 +39,7 @@ def summarise(
 
     None of them sounds like one of the `avoided` clips.
     """
-    topics = mixtures.argmax(axis=1)
+    topics = np.where(mixtures.any(axis=1), mixtures.argmax(axis=1), -1)
     counts = bags.counts.log1p()
     totals = counts.sum(axis=0, dtype=np.float64) + SMOOTHING
     shortlists = []
@@ -76,6 +77,7 @@ def _choose(
             continue
         uses = (recordings[options, None] == recordings[chosen]).sum(axis=1)
         appeal = occurrences["fit"][options] + 0.002 * length_of(occurrences["span"][options]) - 0.2 * uses
+        appeal -= DOUBT * (confidence(occurrences[options]) < SURE)
         span = int(occurrences["span"][best := options[appeal.argmax()]])
         clip = fetch(passage_of(span))[start_of(span) : end_of(span)]
         if all(_likeness(dotplot(clip, other)) < SAME_WORD for other in clips):

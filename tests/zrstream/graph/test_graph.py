@@ -3,13 +3,14 @@ import pytest
 import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
-from making import babble, rows
+from making import archive_of, babble, rows
 
 from zrstream.graph import link
 from zrstream.graph.interval import MIN_OVERLAP, collapse, locate
 from zrstream.graph.lineage import fill_ids, trace
 from zrstream.graph.occurrence import sure
-from zrstream.graph.term import SLICES, communities, extend_terms, find_terms
+from zrstream.graph.shape import SLICES, USUAL_COHERENCE
+from zrstream.graph.term import communities, extend_terms, find_terms
 from zrstream.span import end_of, pack, passage_of, start_of
 
 spans = st.lists(
@@ -77,27 +78,28 @@ def test_terms_are_the_planted_words_and_an_impostor_fits_badly():
         for a in range(5)
         for b in range(a)
     ]
-    found = find_terms(linked([*pairs, (pack(5, 16, 40), pack(0, 16, 40))], [0.8] * 31), speech.__getitem__)
+    found = find_terms(linked([*pairs, (pack(5, 16, 40), pack(0, 16, 40))], [0.8] * 31), archive_of(speech))
     assert len(found) == 16 and len(good := sure(found)) == 15
     assert len(set(zip(good["term"], start_of(good["span"]), strict=True))) == len(set(good["term"])) == 3
     shapes = [part["frame"][16:40].reshape(SLICES, -1, 64).mean(1).ravel() for part in speech]
     rest = np.sum(shapes[1:], axis=0)
+    coherence = np.linalg.norm(rest) / np.linalg.norm(shapes[1:], axis=1).sum()
     assert found["fit"][0] == pytest.approx(
-        shapes[0] @ rest / np.linalg.norm(shapes[0]) / np.linalg.norm(rest), abs=5e-3
+        shapes[0] @ rest / np.linalg.norm(shapes[0]) / np.linalg.norm(rest) * (coherence / USUAL_COHERENCE) ** 0.5, abs=5e-3
     )
 
 
 def test_a_new_interval_joins_the_term_that_it_is_tied_to_most_or_founds_one():
     speech = [rows(babble(np.random.default_rng(n), 120)) for n in range(4)]
     first, second, third = ([pack(passage, start, start + 24) for passage in range(4)] for start in (0, 40, 80))
-    known = find_terms(linked([(first[1], first[0]), (second[1], second[0])], [0.8] * 2), speech.__getitem__)
+    known = find_terms(linked([(first[1], first[0]), (second[1], second[0])], [0.8] * 2), archive_of(speech))
     pairs = [(first[2], first[0]), (first[2], second[1]), (first[3], first[2]), (third[3], third[0])]
-    found = extend_terms(linked(pairs, [0.8, 0.65, 0.8, 0.8]), known, 2, 7, speech.__getitem__)
+    found = extend_terms(linked(pairs, [0.8, 0.65, 0.8, 0.8]), known, 2, 7, archive_of(speech))
     assert dict(found[["span", "term"]].tolist()) == {
         **dict.fromkeys(first[2:], known["term"][0]),
         **dict.fromkeys([third[0], third[3]], 7),
     }
-    assert not len(extend_terms(linked(np.zeros((0, 2)), []), known, 2, 7, speech.__getitem__))
+    assert not len(extend_terms(linked(np.zeros((0, 2)), []), known, 2, 7, archive_of(speech)))
 
 
 def test_ids_follow_their_members_through_a_split_a_merge_and_a_newcomer():

@@ -6,7 +6,7 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from zrstream.graph.occurrence import OCCURRENCE
 from zrstream.span import pack
-from zrstream.topics import plsa, seeding
+from zrstream.topics import plsa, ties
 from zrstream.topics.bag import Sparse, bags_of_terms, count
 from zrstream.topics.fit import fit_topics, plsa_on_terms
 from zrstream.topics.lltm import LinkSets, lltm
@@ -89,7 +89,7 @@ def test_the_number_of_topics_is_found(passages, count):
 
 
 def test_passages_beyond_the_anchors_get_their_topics(monkeypatch):
-    monkeypatch.setattr(seeding, "MAX_ANCHORS", 50)
+    monkeypatch.setattr(ties, "MAX_ANCHORS", 50)
     assert nmi(fit_topics(planted(200), plsa_on_terms, 5, None, "cold", 1)[0]) > 0.97
 
 

@@ -1,0 +1,77 @@
+"""Weights that can be trusted, and "no clear topic".
+
+EM gives nearly every stretch one heavy topic, as the stretch's own words helped to make that topic. Here a stretch is
+compared with the other members of each topic alone.
+"""
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from zrstream.arrays import Doubles, Floats, Ints, Mask
+from zrstream.groups import distinct
+from zrstream.topics.bag import Sparse
+from zrstream.topics.ties import Kernel, blocks, centred, mean_by_topic
+
+# The log odds that a stretch is on its topic's main subject, as a logistic regression found them on labelled corpora:
+# from its lead over the next topic, the usual lead in its collection, and the log of the number of topics.
+OWN_LEAD, USUAL_LEAD, RIVALS, BIAS = 1.7, 1.5, -1.4, 1.6
+MAX_LEAD = 1.5  # of the usual one; a greater lead is a story told twice, which says little more of its subject
+RIVAL_SHARPNESS = 2.0  # in sharing out the rest of the weight
+MIN_RATIO = 1.1  # the main topic stays this much heavier than the next
+MIN_CLAIM = 0.3  # of the likeness that a topic's usual member has to it
+MIN_MEMBERS = 5  # a smaller topic has no usual member
+
+
+def trusted(
+    bags: Sparse, topics: Ints, count: int, collections: Ints, voices: Floats | None, asked: Mask
+) -> tuple[Doubles, Mask]:
+    """The mixtures of the `asked` stretches, each with its own topic the heaviest; and whether that one is unclear."""
+    mixtures, unclear = np.eye(count)[topics], np.zeros(len(topics), bool)
+    for collection in distinct(collections[asked]):
+        rows = np.flatnonzero(collections == collection)
+        columns, own = np.unique(topics[rows], return_inverse=True)
+        if len(columns) > 1:
+            kernel = Kernel(bags[rows], None if voices is None else voices[rows])
+            judged, alike = likeness(kernel, own, np.flatnonzero(asked[rows]))
+            mixtures[np.ix_(rows[judged], columns)] = _mixtures(alike, own[judged], len(kernel.anchors))
+            unclear[rows[judged]] = _unclear(alike, own[judged], len(kernel.anchors))
+    return mixtures[asked], unclear[asked]
+
+
+def likeness(kernel: Kernel, topics: Ints, asked: Ints) -> tuple[Ints, Doubles]:
+    """The anchors and then the other `asked` stretches; and their mean likeness to each topic's other anchors.
+
+    It is in standard deviations of one tie, above what is usual for the stretch and for the topic.
+    """
+    alike, own, count = kernel.among_anchors, topics[kernel.anchors], int(topics.max()) + 1
+    excess, rest = centred(alike), np.setdiff1d(asked, kernel.anchors)
+    parts = [mean_by_topic(excess, own, count, among_anchors=True)]
+    for block in blocks(rest):
+        excess = kernel.rows(block) - alike.mean(axis=0)
+        excess -= excess.mean(axis=1, keepdims=True)
+        parts.append(mean_by_topic(excess / (excess.std() + 1e-6), own, count))
+    return np.append(kernel.anchors, rest), np.concatenate(parts).astype(np.float64)
+
+
+def _own_and_rivals(alike: Doubles, topics: Ints) -> tuple[Doubles, Doubles]:
+    own = topics[:, None] == np.arange(alike.shape[1])
+    return alike[own], np.where(own, -np.inf, alike)
+
+
+def _mixtures(alike: Doubles, topics: Ints, anchors: int) -> Doubles:
+    own, rivals = _own_and_rivals(alike, topics)
+    leads, shares = own - rivals.max(axis=1), softmax(RIVAL_SHARPNESS * rivals, axis=1)
+    usual = np.median(leads[:anchors])
+    odds = OWN_LEAD * leads.clip(max=MAX_LEAD * usual) + USUAL_LEAD * usual + RIVALS * np.log(alike.shape[1]) + BIAS
+    weights = expit(np.maximum(odds, np.log(MIN_RATIO * shares.max(axis=1))))
+    mixtures = shares * (1 - weights[:, None])
+    mixtures[np.arange(len(topics)), topics] = weights
+    return mixtures
+
+
+def _unclear(alike: Doubles, topics: Ints, anchors: int) -> Mask:
+    own, floors = _own_and_rivals(alike, topics)[0], np.full(alike.shape[1], -np.inf)
+    for topic in np.flatnonzero(np.bincount(topics[:anchors]) >= MIN_MEMBERS):
+        usual = np.median(own[:anchors][topics[:anchors] == topic])
+        floors[topic] = min(usual, MIN_CLAIM * usual)
+    return own < floors[topics]
