@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,7 +16,7 @@ def frames(runs):
 @given(extents, extents)
 def test_extents_behave_as_sets_of_frames(some, holes):
     some, holes = merged(raw := some), merged(holes)
-    assert frames(some) == frames(raw) and all(a[1] < b[0] for a, b in zip(some, some[1:], strict=False))
+    assert frames(some) == frames(raw) and all(a[1] < b[0] for a, b in pairwise(some))
     assert frames(without(some, holes)) == frames(some) - frames(holes)
     starts, ends = np.array(some, int).reshape(-1, 2).T
     assert touches(starts, ends, holes).tolist() == [bool(frames([each]) & frames(holes)) for each in some]

@@ -158,7 +158,8 @@ def test_a_passing_error_is_tried_again_and_blamed_on_the_disk(inbox, tmp_path):
         tmp_path, f"if path.endswith('.opus') and os.path.exists('{trouble}'): raise OSError(5, 'I/O error')"
     )
     drop(inbox, 1)
-    assert "tried again" in run("index", inbox, "--store", store := tmp_path / "store", env=failing, code=3).stderr
+    store = tmp_path / "store"
+    assert "tried again" in run("index", inbox, "--store", store, env=failing, code=3).stderr
     with watching(inbox, store, env=failing):
         until(lambda: "the disk or the share" in store.with_suffix(".log").read_text())
         trouble.unlink()
