@@ -2,17 +2,24 @@
 
 import io
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import av
 import numpy as np
 
 from zrstream.arrays import Samples
+from zrstream.audio.channels import Block, named
 from zrstream.audio.decoder import Decoder
+from zrstream.audio.downmix import downmix
 from zrstream.errors import UsageError
-from zrstream.timebase import SAMPLE_RATE
+from zrstream.timebase import FRAME_SAMPLES, SAMPLE_RATE
 
 CONTEXT_S = 0.15
+SAME_LENGTH_S = 0.2
+MIN_SEEK_S = 3.0  # nearer the start, reading through is as quick
+MIX_SAMPLES = SAMPLE_RATE  # read on each side of a span, for a pause that shows what is hum and what is speech
+SURVEY_SAMPLES = 10 * SAMPLE_RATE  # the same, to tell which channels belong together
 FADE_S = 0.06
 LEVEL, PEAK = 0.1, 0.95
 CODECS = {
@@ -26,22 +33,54 @@ CODECS = {
 def read_spans(
     path: Path, spans: Sequence[tuple[float, float]], length_s: float | None = None, channel: str = ""
 ) -> list[Samples]:
-    """The samples of each span. Seeks if the file's index agrees with its known length, and else reads through."""
+    """The samples of each span, from the channel that an analysis named.
+
+    Seeks if the file's index agrees with its known length, and else reads through. If neither the length nor the
+    channel is known, as of a file to search with, the span is taken from the loudest speech in it.
+    """
+    wanted = [range(round(start * SAMPLE_RATE), round(end * SAMPLE_RATE)) for start, end in spans]
     with open(path, "rb") as file, Decoder(file) as decoder:
-        if length_s is not None and abs(decoder.declared_s - length_s) < 0.2 and min(spans)[0] > 2:
-            found = [excerpt for span in spans if (excerpt := decoder.excerpt(*span)) is not None]
-            if len(found) == len(spans):
-                return found
-    edges = [(round(start * SAMPLE_RATE), round(end * SAMPLE_RATE)) for start, end in spans]
-    parts: list[list[Samples]] = [[np.zeros(0, np.float32)] for _ in spans]
-    with open(path, "rb") as file, Decoder(file) as decoder:
-        position = 0
-        for block in decoder.blocks():
-            for part, (start, end) in zip(parts, edges, strict=True):
-                part.append(block[max(0, start - position) : max(0, end - position)].copy())
-            if (position := position + len(block)) >= max(end for _, end in edges):
-                break
-    return [np.concatenate(part) for part in parts]
+        margin = SURVEY_SAMPLES if length_s is None and not channel else MIX_SAMPLES
+        wider = [range(max(0, span.start - margin), span.stop + margin) for span in wanted]
+        can_seek = length_s is not None and abs(decoder.declared_s - length_s) < SAME_LENGTH_S
+        blocks = decoder.excerpts(wider) if can_seek and min(spans)[0] > MIN_SEEK_S else None
+        clips = []
+        for span, around, block in zip(wanted, wider, blocks or _read_through(decoder, wider), strict=True):
+            inside = slice(span.start - around.start, span.stop - around.start)
+            if length_s is None and not channel and len(block.channels) > 1:
+                clips.append(_loudest_speech(block, inside, decoder))
+            else:
+                clips.append(downmix(block.only(named(channel, block.channels)))[inside])
+        return clips
+
+
+def _read_through(decoder: Decoder, spans: Sequence[range]) -> list[Block]:
+    parts: list[list[Block]] = [[] for _ in spans]
+    position = 0
+    for block in decoder.channels():
+        for part, span in zip(parts, spans, strict=True):
+            if (samples := block.samples[:, max(0, span.start - position) : max(0, span.stop - position)]).shape[1]:
+                part.append(Block(block.channels, samples.copy()))
+        if (position := position + block.samples.shape[1]) >= max(span.stop for span in spans):
+            break
+    return [Block.joined(part) for part in parts]
+
+
+def _loudest_speech(block: Block, inside: slice, decoder: Decoder) -> Samples:
+    # Here, as onnxruntime is slow to import and few clips need it.
+    from zrstream.audio.silero import Silero
+    from zrstream.audio.speech import as_frames, speech_mask
+    from zrstream.audio.survey import Survey
+
+    judge = partial(speech_mask, Silero())
+    (survey := Survey(judge)).add(block)
+    mixes = [downmix(block.only(group)) for group in survey.groups(decoder.tracks)]
+
+    def spoken(mix: Samples) -> float:
+        speech = np.repeat(judge(as_frames(mix)), FRAME_SAMPLES)[inside]
+        return float(np.square(mix[inside][: len(speech)][speech]).sum())
+
+    return (max(mixes, key=spoken) if len(mixes) > 1 else mixes[0])[inside]
 
 
 def with_context(start_s: float, end_s: float) -> tuple[float, float]:

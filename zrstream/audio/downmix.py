@@ -1,57 +1,49 @@
-"""From frames of any rate and layout to mono 16 kHz, without letting channels cancel."""
+"""Mixing channels to one, without letting their speech cancel."""
 
-import av
 import numpy as np
 
-from zrstream.arrays import Samples
-from zrstream.errors import AudioError
+from zrstream.arrays import Floats, Samples
+from zrstream.audio.channels import Block
 from zrstream.timebase import SAMPLE_RATE
 
-MAX_CHANNELS = 64
-MIN_RATE, MAX_RATE = 1_000, 768_000
+STEP_SAMPLES = SAMPLE_RATE // 10  # whole cycles of hum, at 50 Hz and at 60
+STEPS = 10  # polarity is judged afresh each second, as spliced tapes change it
+BACKGROUND_SHARE = 0.05  # the quietest steps, which hold only what is always there
+MIN_CORRELATION = 0.3
+MIN_EXCESS = 0.02  # of the background's power: hum wavers by less
+MIN_POWER = 1e-4  # of the loudest second's: under it is a pause, which says nothing of the speech's polarity
 
 
-class Downmix:
-    """Consecutive frames of one rate, layout and sample format, on their way to mono 16 kHz."""
-
-    def __init__(self, frame: av.AudioFrame) -> None:
-        if frame.layout.nb_channels > MAX_CHANNELS:
-            raise AudioError(f"{frame.layout.nb_channels} channels; the limit is {MAX_CHANNELS}")
-        if not MIN_RATE <= frame.sample_rate <= MAX_RATE:
-            raise AudioError(f"sample rate {frame.sample_rate} Hz; the limits are {MIN_RATE} and {MAX_RATE} Hz")
-        self._shape = self._shape_of(frame)
-        self._pending = av.AudioFifo()
-        self._resampler = av.AudioResampler("flt", frame.layout, SAMPLE_RATE, threads=1)
-        self._signs = np.ones(frame.layout.nb_channels, np.float32)
-
-    @staticmethod
-    def _shape_of(frame: av.AudioFrame) -> tuple[int, int, str]:
-        return frame.sample_rate, frame.layout.nb_channels, frame.format.name
-
-    def accepts(self, frame: av.AudioFrame) -> bool:
-        return self._shape_of(frame) == self._shape
-
-    def add(self, frame: av.AudioFrame) -> float:
-        """Queue a frame; returns the seconds now queued."""
-        frame.pts = None
-        self._pending.write(frame)
-        return self._pending.samples / self._shape[0]
-
-    def take(self, last: bool = False) -> Samples:
-        queued = self._pending.read()
-        frames = self._resampler.resample(queued) if queued is not None else []
-        if last:
-            frames += self._resampler.resample(None)
-        interleaved = np.concatenate([np.zeros(0, np.float32), *(frame.to_ndarray().ravel() for frame in frames)])
-        channels = np.nan_to_num(interleaved, posinf=0, neginf=0).clip(-1e5, 1e5).reshape(-1, len(self._signs))
-        self._signs = channel_signs(channels, self._signs)
-        return channels @ self._signs / np.float32(len(self._signs))
+def downmix(block: Block) -> Samples:
+    channels = block.samples
+    if len(channels) < 2:
+        return channels[0] if len(channels) else np.zeros(channels.shape[1], np.float32)
+    weights = polarities(channels) / np.float32(len(channels))
+    if (weights == weights[0]).all():
+        return weights[0] @ channels
+    seconds = np.split(channels, np.arange(1, len(weights)) * STEPS * STEP_SAMPLES, axis=1)
+    return np.concatenate([weight @ second for weight, second in zip(weights, seconds, strict=True)])
 
 
-def channel_signs(channels: Samples, previous: Samples) -> Samples:
-    """The polarity at which each channel (samples × channels) adds to the loudest, and does not cancel it."""
-    covariance = channels.T @ channels
-    power = np.diag(covariance)
-    loudest = int(power.argmax())
-    related = np.abs(covariance[loudest]) > 0.3 * np.sqrt(power) * np.sqrt(power[loudest])
-    return np.where(related, np.sign(covariance[loudest]) * previous[loudest], previous).astype(np.float32)
+def polarities(channels: Samples) -> Floats:
+    """Seconds × channels: the sign at which each channel adds to the loudest. A shared offset or hum has no say."""
+    count = channels.shape[1] // STEP_SAMPLES
+    signs = np.ones(len(channels), np.float32)
+    if count < 2:
+        return _signs(channels @ channels.T, signs)[None]
+    steps = channels[:, : count * STEP_SAMPLES].reshape(len(channels), count, STEP_SAMPLES).swapaxes(0, 1)
+    products = np.vecdot(steps[:, :, None], steps[:, None])
+    quietest = np.einsum("sii->s", products).argsort()[: 1 + int(BACKGROUND_SHARE * count)]
+    background = products[quietest].mean(axis=0)
+    seconds = np.add.reduceat(products - background, np.arange(0, count, STEPS))
+    powers = np.einsum("sii->s", seconds)
+    telling = powers > max(MIN_POWER * powers.max(), MIN_EXCESS * STEPS * background.trace())
+    signs = _signs(seconds.sum(axis=0), signs)
+    return np.array([signs := _signs(s, signs) if tells else signs for s, tells in zip(seconds, telling, strict=True)])
+
+
+def _signs(covariance: Floats, previous: Floats) -> Floats:
+    amplitudes = np.sqrt(covariance.diagonal().clip(min=0))
+    loudest = int(amplitudes.argmax())
+    related = np.abs(covariance[loudest]) > MIN_CORRELATION * amplitudes * amplitudes[loudest]
+    return np.where(related, np.sign(covariance[loudest]) * previous[loudest], previous)

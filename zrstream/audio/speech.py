@@ -1,6 +1,6 @@
 """Speech detection, and the packing of speech into windows for an acoustic model."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from zrstream.arrays import Floats, Mask
+from zrstream.audio import leveller
 from zrstream.audio.silero import CHUNK_SAMPLES
 from zrstream.timebase import FRAME_RATE, FRAME_SAMPLES
 
@@ -18,6 +19,7 @@ MIN_RUN_FRAMES = 13
 GATE_DB = 28.0  # under the loudest frame nearby: breath and room noise match each other all too well
 LEVEL = 0.1
 SILENCE = 1e-10
+MAX_STEP = 2.0  # blocks are levelled apart, and no window spans two whose gains differ by more
 
 
 @dataclass(frozen=True)
@@ -42,24 +44,44 @@ class Window:
         )
 
 
-def speech_windows(blocks: Iterable[Floats], judge: Callable[[Floats], Mask]) -> Iterator[Window]:
-    """The speech in consecutive blocks of samples, cut at pauses where it can be."""
-    held = Window(np.zeros((0, FRAME_SAMPLES), np.float32), np.zeros(0, np.int32), np.zeros(0, bool))
-    first = 0
-    for block in blocks:
-        frames = block[: len(block) // FRAME_SAMPLES * FRAME_SAMPLES].reshape(-1, FRAME_SAMPLES)
-        if len(frames):
-            frames = frames - frames.mean()
-            speech = judge(frames)
-            heard = ndimage.maximum_filter1d(speech, 2 * MARGIN_FRAMES + 1)
-            held += Window(frames, np.arange(first, first + len(frames), dtype=np.int32), speech)[heard]
-        first += len(frames)
-        while len(held) > WINDOW_FRAMES:
+class Windows:
+    """Takes consecutive blocks of samples, and gives their speech, cut at pauses where it can be."""
+
+    def __init__(self, judge: Callable[[Floats], Mask], gains: Callable[[Floats], Floats] | None = None) -> None:
+        self._judge, self._gains = judge, gains
+        self._held = Window(np.zeros((0, FRAME_SAMPLES), np.float32), np.zeros(0, np.int32), np.zeros(0, bool))
+        self._first, self._gain = 0, 1.0
+
+    def add(self, block: Floats) -> Iterator[Window]:
+        if not len(frames := as_frames(block)):
+            return
+        gains = self._gains(frames) if self._gains else np.ones(len(frames), np.float32)
+        raised = np.flatnonzero(gains != 1)
+        frames[raised] *= gains[raised, None]
+        speech = self._judge(frames)
+        if speech.any():
+            first_gain, last_gain = gains[speech][[0, -1]]
+            if not 1 / MAX_STEP < first_gain / self._gain < MAX_STEP:
+                yield from self.finish()
+            self._gain = last_gain
+        heard = ndimage.maximum_filter1d(speech, 2 * MARGIN_FRAMES + 1)
+        self._held += Window(frames, np.arange(self._first, self._first + len(frames), dtype=np.int32), speech)[heard]
+        self._first += len(frames)
+        while len(held := self._held) > WINDOW_FRAMES:
             cut = _best_cut(held)
+            self._held = held[cut:]
             yield held[:cut]
-            held = held[cut:]
-    if held.speech.any():
-        yield held
+
+    def finish(self) -> Iterator[Window]:
+        held, self._held = self._held, self._held[:0]
+        if held.speech.any():
+            yield held
+
+
+def as_frames(samples: Floats) -> Floats:
+    """A copy as frames × FRAME_SAMPLES, less any offset."""
+    frames = samples[: len(samples) // FRAME_SAMPLES * FRAME_SAMPLES].reshape(-1, FRAME_SAMPLES)
+    return frames - frames.mean() if len(frames) else frames
 
 
 def in_silence(window: Window) -> Window:
@@ -79,8 +101,7 @@ def speech_mask(detector: Callable[[Floats], Floats], frames: Floats) -> Mask:
     # The detector misses quiet recordings, so it hears each stretch at about one level.
     envelope = ndimage.uniform_filter1d(ndimage.maximum_filter1d(power, 8 * FRAME_RATE), 4 * FRAME_RATE)
     gain = LEVEL / np.sqrt(np.maximum(envelope, max(SILENCE, 1e-4 * envelope.max())))
-    chunks = detector((frames * gain[:, None]).ravel())
-    probability = chunks[(np.arange(len(frames)) * FRAME_SAMPLES + FRAME_SAMPLES // 2) // CHUNK_SAMPLES]
+    probability = _probability(detector, frames * gain[:, None])
     voiced = ndimage.binary_propagation(probability > 0.5, mask=probability > 0.3)
     voiced = ndimage.maximum_filter1d(voiced, 5, origin=-2)  # the detector is late at onsets
     mask = _bridged(voiced & _gate(power))
@@ -90,6 +111,20 @@ def speech_mask(detector: Callable[[Floats], Floats], frames: Floats) -> Mask:
 def sound_mask(frames: Floats) -> Mask:
     """The energy gate alone, for a word that is too short for the detector to judge."""
     return _bridged(_gate(_power(frames)))
+
+
+def speech_gains(detector: Callable[[Floats], Floats], frames: Floats) -> Floats:
+    """The factor for each frame that brings quiet speakers up to the loudest."""
+
+    def detect(lull: slice, peak: float) -> Floats:
+        return _probability(detector, frames[lull] * np.float32(LEVEL / np.sqrt(peak)))
+
+    power = _power(frames)
+    return leveller.gains(power, detect) if power.max() > SILENCE else np.ones(len(frames), np.float32)
+
+
+def _probability(detector: Callable[[Floats], Floats], frames: Floats) -> Floats:
+    return detector(frames.ravel())[(np.arange(len(frames)) * FRAME_SAMPLES + FRAME_SAMPLES // 2) // CHUNK_SAMPLES]
 
 
 def _gate(power: Floats) -> Mask:

@@ -1,7 +1,7 @@
 """The pure, per-file stage: from bytes to passages of frames. Any worker can run it."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import BinaryIO
 
@@ -10,10 +10,14 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from zrstream.arrays import Floats
+from zrstream.audio.channels import name_of
 from zrstream.audio.decoder import Decoder
+from zrstream.audio.downmix import downmix
 from zrstream.audio.fingerprint import Fingerprint, fingerprint
+from zrstream.audio.likeness import without_leaks
 from zrstream.audio.silero import Silero
-from zrstream.audio.speech import Window, in_silence, sound_mask, speech_mask, speech_windows
+from zrstream.audio.speech import Window, Windows, in_silence, sound_mask, speech_gains, speech_mask
+from zrstream.audio.survey import Survey
 from zrstream.encoder.acoustic import AcousticModel, Encoding
 from zrstream.encoder.passage import Passage, join_passages
 from zrstream.encoder.sound import Analysis, Sound
@@ -39,38 +43,68 @@ class _Deaf:
 class Analyser:
     def __init__(self, model: AcousticModel) -> None:
         self._model = model
-        self._judge = partial(speech_mask, Silero())
+        detector = Silero()
+        self._judge, self._gains = partial(speech_mask, detector), partial(speech_gains, detector)
 
     def __call__(self, file: BinaryIO, progress: Callable[[], object] = lambda: None) -> Analysis:
         """Analyse a whole file, calling `progress` after each block of it."""
-
-        def blocks() -> Iterator[NDArray[np.float32]]:
-            for block in decoder.blocks():
-                yield block
-                progress()
-
         with Decoder(file) as decoder:
-            heard = list(self.encode(speech_windows(blocks(), self._judge)))
-        prints = np.zeros(heard[-1][0].times[-1] + 1 if heard else 0, np.uint8)
-        for piece, piece_prints in heard:
-            prints[piece.times] = piece_prints
-        silence = "" if heard else "no speech was heard" if decoder.has_sound else "there is no sound track"
-        note = "; ".join(filter(None, [silence, decoder.damage]))
-        sounds = [Sound("", join_passages([piece for piece, _ in heard]), prints)] if heard else []
-        return Analysis(decoder.seconds, sounds, note)
+            # Most files are rightly mixed, so the mix is heard while they are surveyed, and they are read only once.
+            survey, mix, ordinary = Survey(self._judge), self._listener(), True
+            for block in decoder.channels():
+                survey.add(block)
+                if ordinary := ordinary and survey.groups(decoder.tracks) == [sorted(survey.channels)]:
+                    mix.hear(downmix(block))
+                progress()
+            sounds = [mix.sound("")] if ordinary else self._apart(decoder, survey, progress)
+        sounds = [sound for sound in sounds if sound.passages]
+        silence = "" if sounds else "no speech was heard" if decoder.tracks else "there is no sound track"
+        return Analysis(decoder.seconds, sounds, "; ".join(filter(None, [silence, decoder.damage])))
 
     def example(self, samples: NDArray[np.float32], start_s: float, end_s: float) -> Frames:
         """The frames of a span that a user vouches for as speech."""
-        frames = [np.zeros((0, DIMENSIONS), np.int8)]
+        listener = Listener(self._model, Windows(sound_mask), in_silence)
+        listener.hear(samples)
         span = range(round(start_s * FRAME_RATE), round(end_s * FRAME_RATE))
-        for piece, _ in self.encode(map(in_silence, speech_windows([samples], sound_mask))):
-            frames.append(piece.frames[np.isin(piece.times, span)])
-        return np.concatenate(frames)
+        frames = [passage.frames[np.isin(passage.times, span)] for passage in listener.sound("").passages]
+        return np.concatenate([np.zeros((0, DIMENSIONS), np.int8), *frames])
 
-    def encode(self, windows: Iterable[Window]) -> Iterator[tuple[Passage, Fingerprint]]:
-        """The frames and the fingerprint of each window's speech."""
-        recent: deque[NDArray[np.float32]] = deque(maxlen=MEAN_WINDOWS)
-        for window in windows:
+    def _apart(self, decoder: Decoder, survey: Survey, progress: Callable[[], object]) -> list[Sound]:
+        groups = survey.groups(decoder.tracks)
+        listeners = [self._listener() for _ in groups]
+        for block in decoder.channels():
+            mixes = without_leaks([downmix(block.only(group)) for group in groups])
+            for listener, mix in zip(listeners, mixes, strict=True):
+                listener.hear(mix)
+                progress()
+        return [each.sound(name_of(group, survey.channels)) for each, group in zip(listeners, groups, strict=True)]
+
+    def _listener(self) -> "Listener":
+        return Listener(self._model, Windows(self._judge, self._gains))
+
+
+class Listener:
+    """Encodes the speech of one sound, block by block."""
+
+    def __init__(self, model: AcousticModel, windows: Windows, frame: Callable[[Window], Window] = lambda w: w) -> None:
+        self._model, self._windows, self._frame = model, windows, frame
+        self._recent: deque[Floats] = deque(maxlen=MEAN_WINDOWS)
+        self._heard: list[tuple[Passage, Fingerprint]] = []
+
+    def hear(self, block: Floats) -> None:
+        self._encode(self._windows.add(block))
+
+    def sound(self, channel: str) -> Sound:
+        """All that was heard, once the last block is in."""
+        self._encode(self._windows.finish())
+        prints = np.zeros(self._heard[-1][0].times[-1] + 1 if self._heard else 0, np.uint8)
+        for piece, piece_prints in self._heard:
+            prints[piece.times] = piece_prints
+        return Sound(channel, join_passages([piece for piece, _ in self._heard]), prints)
+
+    def _encode(self, windows: Iterable[Window]) -> None:
+        recent = self._recent
+        for window in map(self._frame, windows):
             if not (speech := window.speech).any():
                 continue
             samples = window.samples.ravel()
@@ -79,4 +113,4 @@ class Analyser:
             vectors = encoding.phonetic - np.concatenate(recent).sum(axis=0) / (sum(map(len, recent)) + PRIOR_FRAMES)
             vectors -= SLOW_SHARE * ndimage.uniform_filter1d(vectors, SLOW_FRAMES, axis=0)
             piece = Passage(quantise(vectors[speech]), window.times[speech], encoding.voice[speech].mean(axis=0))
-            yield piece, fingerprint(samples)[speech]
+            self._heard.append((piece, fingerprint(samples)[speech]))

@@ -142,7 +142,7 @@ def test_wav_past_4_gib_is_read_to_the_end_in_flat_memory():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert decoder.seconds == pytest.approx(size / 32 / 192_000, abs=0.1)
-    assert peak < 30e6
+    assert peak < 4 * (4 * BLOCK_SAMPLES * 4)  # a few blocks of four channels
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,49 @@
+"""Raising a quiet speaker to the level of a loud one, as when the interviewer holds the recorder.
+
+The detector, the energy gate and the encoder all judge a sound by what is around it. Sound with no such speaker is
+left exactly as it is.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy import ndimage
+
+from zrstream.arrays import Floats
+from zrstream.timebase import FRAME_RATE
+
+SYLLABLE_FRAMES = 5
+LOUD_FRAMES = FRAME_RATE // 2  # the loud level is one that is held this long in all, which a click is not
+QUIET = 10 ** (-14 / 10)  # one speaker's phrases peak within 14 dB of that level
+FAINT = 10 ** (-36 / 10)  # and what is under this is crosstalk, print-through or another room
+MIN_FRAMES = FRAME_RATE * 6 // 10  # a shorter lull is a soft syllable
+OVER_NOISE = 10 ** (15 / 10)
+NOISE_QUANTILE = 0.05
+SURE, MIN_SURE_FRAMES = 0.8, FRAME_RATE * 3 // 10  # breath and echo may pass for speech, but not surely or for long
+
+
+def gains(power: Floats, detect: Callable[[slice, float], Floats]) -> Floats:
+    """A factor for each frame. `detect` gives the probability of speech in some frames, given their peak power."""
+    result = np.ones(len(power), np.float32)
+    if len(power) < LOUD_FRAMES + MIN_FRAMES:
+        return result
+    envelope = ndimage.uniform_filter1d(power, SYLLABLE_FRAMES)
+    loud = np.partition(envelope, -LOUD_FRAMES)[-LOUD_FRAMES]
+    least = max(FAINT * loud, OVER_NOISE * np.quantile(envelope, NOISE_QUANTILE))
+    for lull in _lulls(envelope, QUIET * loud):
+        if np.count_nonzero(envelope[lull] > least) >= MIN_SURE_FRAMES // 2:
+            peak = float(envelope[lull].max())
+            if np.count_nonzero(detect(lull, peak) > SURE) >= MIN_SURE_FRAMES:
+                result[lull] = np.sqrt(loud / peak)
+    return result
+
+
+def _lulls(envelope: Floats, limit: float) -> Iterator[slice]:
+    """Long runs under the limit, without the fading of the sound before and the rise of the one after."""
+    for (run,) in ndimage.find_objects(ndimage.label(envelope < limit)[0]):
+        if run.stop - run.start > MIN_FRAMES:
+            slopes = np.diff(envelope[run])
+            start = run.start + (int((slopes > 0).argmax()) if run.start else 0)
+            stop = run.stop - (int((slopes[::-1] < 0).argmax()) if run.stop < len(envelope) else 0)
+            if stop - start >= MIN_FRAMES:
+                yield slice(start, stop)

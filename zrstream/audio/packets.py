@@ -1,0 +1,136 @@
+"""The frames of one sound track in one part of a file. A bad packet costs only itself."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from zrstream.audio.chunks import TAG, audio_end
+from zrstream.audio.clock import JUMP_S, Clock
+from zrstream.audio.container import NO_DECODER, Part
+from zrstream.audio.losses import Losses
+
+MAX_FAILURES = 100  # in a row, before the rest of the file is given up
+SLACK_S = 1.0  # an end that is this early, or junk of this length at the end, loses no word worth a warning
+OGG_JUMP_S = 600.0  # within a link a leap is lost pages, unless it is so long that it must be a server's clock
+AMR_RATES, AMR_FRAMES_A_SECOND = {"amrnb": 8000, "amrwb": 16_000}, 50
+AMR_PAUSE_BYTES = 7  # comfort noise and "no data", which FFmpeg rejects; the least speech takes 13
+
+_UNTIMED = {"mp3", "aac", "ac3", "eac3"}  # no timestamps: the time lost with a run of junk is judged by its size
+_UNBOUNDED = _UNTIMED | {"mpegts", "mpeg", "dts", "loas"}  # no length: packets run to the end of the file
+_TRACK_STATES_LENGTH = {"flac", "aiff", "nistsphere", "mov,mp4,m4a,3gp,3g2,mj2", "mxf", "wv", "tta", "ape", "tak"}
+_FILE_STATES_LENGTH = {"matroska,webm", "flv", "asf"}  # that of its longest stream
+
+
+class Packets:
+    def __init__(self, part: Part, container: InputContainer, track: int, losses: Losses) -> None:
+        self._part, self._container, self._losses = part, container, losses
+        self._stream = container.streams.audio[track]
+        resets = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
+        self._clock = Clock(part.origin_s, OGG_JUMP_S if part.format == "ogg" else JUMP_S) if resets else None
+        self._follows_all = resets or part.format in _FILE_STATES_LENGTH
+        self._shift_s, self._junk_s = -part.origin_s, 0.0
+        self._decoded_s = self._latest_s = 0.0
+        self._good_bytes = self._bad_bytes = 0  # the bad ones since the last good packet
+        self._read_to = 0  # the end of the last packet, of any stream, that is not known to be bad
+        self._gave_up = False
+
+    def seek(self, time_s: float) -> None:
+        self._container.seek(int((self._part.origin_s + time_s) * av.time_base))
+        self._clock = None
+
+    def frames(self) -> Iterator[tuple[av.AudioFrame, float | None]]:
+        """Each with its time in the part, if it has one."""
+        stream = self._stream
+        if stream.codec_context is None:
+            self._losses.unread = f"the sound has an unknown codec; {NO_DECODER}"
+            return
+        if not stream.codec_context.is_open:
+            stream.codec_context.thread_count = 1
+        for packet in self._own_packets():
+            try:
+                frames = stream.decode(packet)
+            except av.FFmpegError as error:
+                frames = self._instead(packet, error)
+            if frames and packet.size:
+                self._good_bytes, self._bad_bytes = self._good_bytes + packet.size, 0
+                self._read_to = (packet.pos or self._read_to) + packet.size
+            for frame in frames:
+                self._decoded_s += frame.samples / frame.sample_rate
+                yield frame, None if (time_s := frame.time) is None else time_s + self._shift_s + self._junk_s
+
+    def finish(self, start_s: float, end_s: float) -> None:
+        """Report what the end of the part hides, given where on the timeline its sound began and ended."""
+        losses = self._losses
+        for leap_s in self._clock.leaps if self._clock else []:
+            losses.lose(start_s + leap_s)
+        if not self._decoded_s:
+            if losses.pending:
+                losses.unread = losses.unread or "no part of the sound can be decoded: it is damaged or encrypted"
+        elif self._part.extent.cut_short or self._ends_early(end_s - start_s):
+            losses.cut_at_s = end_s
+        elif self._gave_up or self._bad_bytes > self._good_bytes / self._decoded_s * SLACK_S or self._junk_follows():
+            losses.ended_at_s = end_s
+        losses.pending = False
+
+    def _own_packets(self) -> Iterator["av.Packet[Any]"]:
+        index, failures = self._stream.index, 0
+        streams = list(self._container.streams) if self._follows_all else [self._stream]
+        for other in set(self._container.streams) - set(streams):
+            other.discard = av.stream.Discard.all
+        timed = {stream.index for stream in streams if stream.type in ("audio", "video")}
+        while failures < MAX_FAILURES:
+            try:
+                for packet in self._container.demux(streams):
+                    failures, source = 0, packet.stream.index
+                    shift_s = self._clock.shift(packet) if self._clock and source in timed else self._shift_s
+                    if source == index:
+                        self._shift_s = shift_s if packet.size else self._shift_s
+                        yield packet
+                    elif packet.pts is not None and packet.time_base is not None:
+                        self._read_to = (packet.pos or self._read_to) + packet.size
+                        end_s = (packet.pts + (packet.duration or 0)) * float(packet.time_base) + shift_s
+                        self._latest_s = max(self._latest_s, end_s)
+                return
+            except IndexError:  # PyAV, at the end of the file, flushing a stream that it has not listed
+                return
+            except av.FFmpegError:
+                failures += 1
+                self._losses.pending = True
+        self._gave_up = True
+
+    def _instead(self, packet: "av.Packet[Any]", error: av.FFmpegError) -> list[av.AudioFrame]:
+        """What stands for a packet that does not decode: silence if it marks a pause, else nothing."""
+        if (rate := AMR_RATES.get(self._stream.codec_context.name)) and 0 < packet.size <= AMR_PAUSE_BYTES:
+            pause = av.AudioFrame.from_ndarray(np.zeros((1, rate // AMR_FRAMES_A_SECOND), np.float32), "fltp", "mono")
+            pause.sample_rate = rate
+            return [pause]
+        if TAG.search(bytes(packet)):  # where two files were joined
+            return []
+        self._losses.pending = True
+        self._bad_bytes += packet.size
+        if isinstance(error, av.error.PatchWelcomeError) and not self._good_bytes:
+            self._losses.unread = f"the sound is in an unusual form; {NO_DECODER}"
+        if self._part.format in _UNTIMED and self._good_bytes:
+            counted_s = float((packet.duration or 0) * (packet.time_base or 0))
+            self._junk_s += max(0.0, packet.size / self._good_bytes * self._decoded_s - counted_s)
+        return []
+
+    def _ends_early(self, length_s: float) -> bool:
+        """Other formats only estimate their length. An MP3 states it if it also states its encoder's delay."""
+        part, stream = self._part, self._stream
+        if part.format in _FILE_STATES_LENGTH:
+            estimated = part.format == "matroska,webm" and stream.duration is not None  # from the bit rate
+            return not estimated and part.declared_s - part.origin_s > max(length_s, self._latest_s) + SLACK_S
+        stated = part.format in _TRACK_STATES_LENGTH or (part.format == "mp3" and part.origin_s > 0)
+        return stated and (stream.duration or 0) * (stream.time_base or 0) > length_s + SLACK_S
+
+    def _junk_follows(self) -> bool:
+        """FFmpeg passes over bytes that hold no packet without an error, also if they reach to the end."""
+        if self._part.format not in _UNBOUNDED:
+            return False
+        read = self._read_to
+        allowed = read + read / max(self._decoded_s, self._latest_s) * SLACK_S
+        return allowed < self._part.extent.end and allowed < audio_end(self._part.file, read, self._part.extent.end)
