@@ -1,6 +1,7 @@
 """Opening a file with FFmpeg, so that it reads that file alone and finds every sound track in it."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
@@ -21,7 +22,7 @@ _UNLISTED = {"mpegts", "mpeg", "flv"}
 _TO_THE_END = {"probesize": str(1 << 60), "analyzeduration": str(1 << 60), "scan_all_pmts": "1", "fflags": "nobuffer"}
 
 NO_DECODER = "FFmpeg has no decoder for it: convert it to WAV or FLAC with the software of the recorder that made it"
-_DICTATION = {b"dss": "DSS", b"ds2": "DSS Pro", b"enc": "encrypted DSS Pro"}  # after a byte for the version
+_DICTATION = re.compile(rb"[\0-\x1f](dss|ds2|enc)|MS_VOICE")  # DSS, DSS Pro, the same encrypted, and Sony's
 
 
 class Part:
@@ -90,8 +91,8 @@ def parts(file: BinaryIO) -> list[Part | None]:
         except AudioError as error:
             if any(found) or extent is not extents[-1]:
                 found.append(None)
-            elif head[0] < ord(" ") and head[1:4] in _DICTATION:
-                raise AudioError(f"this is {_DICTATION[head[1:4]]} dictation; {NO_DECODER}") from error
+            elif _DICTATION.match(head):
+                raise AudioError(f"this is a dictation machine's own format; {NO_DECODER}") from error
             else:
                 raise
     return found

@@ -2,16 +2,19 @@
 
 import numpy as np
 
-from zrstream.arrays import Floats, Samples
+from zrstream.arrays import Floats, Mask, Samples
 from zrstream.audio.channels import Block
 from zrstream.timebase import SAMPLE_RATE
 
 STEP_SAMPLES = SAMPLE_RATE // 10  # whole cycles of hum, at 50 Hz and at 60
 STEPS = 10  # polarity is judged afresh each second, as spliced tapes change it
 BACKGROUND_SHARE = 0.05  # the quietest steps, which hold only what is always there
-MIN_CORRELATION = 0.3
+MIN_CORRELATION = 0.3  # under this, neither polarity loses much, and the last one stays
+ONE_WAVEFORM = 0.6  # two microphones some way apart correlate less, and cannot cancel each other
 MIN_EXCESS = 0.02  # of the background's power: hum wavers by less
 MIN_POWER = 1e-4  # of the loudest second's: under it is a pause, which says nothing of the speech's polarity
+RUMBLE_SAMPLES = 32  # means of so many hold what is under about 200 Hz
+_RUMBLE = np.full(RUMBLE_SAMPLES, RUMBLE_SAMPLES**-0.5, np.float32)
 
 
 def downmix(block: Block) -> Samples:
@@ -26,24 +29,38 @@ def downmix(block: Block) -> Samples:
 
 
 def polarities(channels: Samples) -> Floats:
-    """Seconds × channels: the sign at which each channel adds to the loudest. A shared offset or hum has no say."""
+    """Seconds × channels: the sign at which each channel adds to the loudest."""
     count = channels.shape[1] // STEP_SAMPLES
     signs = np.ones(len(channels), np.float32)
     if count < 2:
         return _signs(channels @ channels.T, signs)[None]
     steps = channels[:, : count * STEP_SAMPLES].reshape(len(channels), count, STEP_SAMPLES).swapaxes(0, 1)
-    products = np.vecdot(steps[:, :, None], steps[:, None])
-    quietest = np.einsum("sii->s", products).argsort()[: 1 + int(BACKGROUND_SHARE * count)]
-    background = products[quietest].mean(axis=0)
-    seconds = np.add.reduceat(products - background, np.arange(0, count, STEPS))
+    products, starts = _products(steps), np.arange(0, count, STEPS)
+    # Where two channels hold one waveform, only it may decide: a shared offset, hum or rumble would cancel it.
+    above = products - _products(steps.reshape(count, len(channels), -1, RUMBLE_SAMPLES) @ _RUMBLE)
+    background = above[np.einsum("sii->s", above).argsort()[: 1 + int(BACKGROUND_SHARE * count)]].mean(axis=0)
+    seconds = np.add.reduceat(above - background, starts)
     powers = np.einsum("sii->s", seconds)
-    telling = powers > max(MIN_POWER * powers.max(), MIN_EXCESS * STEPS * background.trace())
-    signs = _signs(seconds.sum(axis=0), signs)
-    return np.array([signs := _signs(s, signs) if tells else signs for s, tells in zip(seconds, telling, strict=True)])
+    seconds[powers <= max(MIN_POWER * powers.max(), MIN_EXCESS * STEPS * background.trace())] = 0
+    overall = np.abs(seconds).sum(axis=0)
+    if np.count_nonzero(_related(overall, ONE_WAVEFORM)) > 1:
+        signs = _signs(seconds.sum(axis=0), signs)
+    else:
+        seconds = np.add.reduceat(products, starts)
+    return np.array([signs := _signs(second, signs) for second in seconds])
+
+
+def _products(steps: Samples) -> Floats:
+    """Steps × channels × channels."""
+    return np.vecdot(steps[:, :, None], steps[:, None])
 
 
 def _signs(covariance: Floats, previous: Floats) -> Floats:
+    loudest = int(covariance.diagonal().argmax())
+    return np.where(_related(covariance, MIN_CORRELATION), np.sign(covariance[loudest]) * previous[loudest], previous)
+
+
+def _related(covariance: Floats, correlation: float) -> Mask:
+    """The channels that correlate so well with the loudest, in either polarity."""
     amplitudes = np.sqrt(covariance.diagonal().clip(min=0))
-    loudest = int(amplitudes.argmax())
-    related = np.abs(covariance[loudest]) > MIN_CORRELATION * amplitudes * amplitudes[loudest]
-    return np.where(related, np.sign(covariance[loudest]) * previous[loudest], previous)
+    return np.abs(covariance[amplitudes.argmax()]) > correlation * amplitudes * amplitudes.max()

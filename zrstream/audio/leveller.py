@@ -15,7 +15,7 @@ from zrstream.timebase import FRAME_RATE
 SYLLABLE_FRAMES = 5
 LOUD_FRAMES = FRAME_RATE // 2  # the loud level is one that is held this long in all, which a click is not
 QUIET = 10 ** (-14 / 10)  # one speaker's phrases peak within 14 dB of that level
-FAINT = 10 ** (-36 / 10)  # and what is under this is crosstalk, print-through or another room
+FAINT = 10 ** (-42 / 10)  # and what is under this is crosstalk, print-through or another room
 MIN_FRAMES = FRAME_RATE * 6 // 10  # a shorter lull is a soft syllable
 OVER_NOISE = 10 ** (15 / 10)
 NOISE_QUANTILE = 0.05
@@ -25,12 +25,9 @@ SURE, MIN_SURE_FRAMES = 0.8, FRAME_RATE * 3 // 10  # breath and echo may pass fo
 def gains(power: Floats, detect: Callable[[slice, float], Floats]) -> Floats:
     """A factor for each frame. `detect` gives the probability of speech in some frames, given their peak power."""
     result = np.ones(len(power), np.float32)
-    if len(power) < LOUD_FRAMES + MIN_FRAMES:
-        return result
-    envelope = ndimage.uniform_filter1d(power, SYLLABLE_FRAMES)
-    loud = np.partition(envelope, -LOUD_FRAMES)[-LOUD_FRAMES]
+    envelope, loud = _levels(power)
     least = max(FAINT * loud, OVER_NOISE * np.quantile(envelope, NOISE_QUANTILE))
-    for lull in _lulls(envelope, QUIET * loud):
+    for lull in lulls(power):
         if np.count_nonzero(envelope[lull] > least) >= MIN_SURE_FRAMES // 2:
             peak = float(envelope[lull].max())
             if np.count_nonzero(detect(lull, peak) > SURE) >= MIN_SURE_FRAMES:
@@ -38,12 +35,19 @@ def gains(power: Floats, detect: Callable[[slice, float], Floats]) -> Floats:
     return result
 
 
-def _lulls(envelope: Floats, limit: float) -> Iterator[slice]:
-    """Long runs under the limit, without the fading of the sound before and the rise of the one after."""
-    for (run,) in ndimage.find_objects(ndimage.label(envelope < limit)[0]):
+def lulls(power: Floats) -> Iterator[slice]:
+    """Long runs of frames well under the loud level, without the fading of the sound before or the rise of the next."""
+    envelope, loud = _levels(power)
+    for (run,) in ndimage.find_objects(ndimage.label(envelope < QUIET * loud)[0]):
         if run.stop - run.start > MIN_FRAMES:
             slopes = np.diff(envelope[run])
             start = run.start + (int((slopes > 0).argmax()) if run.start else 0)
             stop = run.stop - (int((slopes[::-1] < 0).argmax()) if run.stop < len(envelope) else 0)
             if stop - start >= MIN_FRAMES:
                 yield slice(start, stop)
+
+
+def _levels(power: Floats) -> tuple[Floats, float]:
+    """The power around each frame, and the loud level."""
+    envelope = ndimage.uniform_filter1d(power, SYLLABLE_FRAMES)
+    return envelope, float(np.sort(envelope)[-LOUD_FRAMES:][0])

@@ -12,20 +12,24 @@ import scipy.fft
 from scipy import ndimage
 
 from zrstream.arrays import Floats, Ints, Mask, Samples
+from zrstream.audio.leveller import lulls
 from zrstream.audio.speech import SILENCE
 from zrstream.frames import unit_length
 from zrstream.timebase import FRAME_RATE, FRAME_SAMPLES, SAMPLE_RATE
 
 STRETCH_FRAMES = 2 * FRAME_RATE
 ALIKE = 0.45  # unrelated speech gives 0 ± 0.15, and a near and a far microphone about 0.7
+UNLIKE, OWN_RUN = 0.25, 3  # two far microphones in a hall seldom stay under this for so many stretches
+FAINTLY_ALIKE, LISTENING = 0.15, 0.02  # enough in a channel that is at this share of its highest power
 MAX_LAG_FRAMES = FRAME_RATE // 2  # a radio link, a codec or a second playback head delays a channel by less
 SMOOTH_FRAMES, CHANGE_FRAMES = 3, 4  # about the length of a speech sound
 DEPTH = 10**-2.5  # of a band's peak in the stretch: what is fainter would be lost in another channel's noise
 MIN_SWING = 4.0  # speech varies in power by far more; hiss, hum, tone and timecode by less
 NOISE_QUANTILE = 0.1
 LOUDER = 4.0  # in power, for one channel to be plainly the nearer to a voice
-OWN_SOUND = 10.0  # times the power that leaks from another channel
-_WINDOW = np.hanning(FRAME_SAMPLES).astype(np.float32)
+LEAK_FRAMES = FRAME_RATE // 2  # a repeat is told from a channel's own speech to within this
+LEAK_ALIKE = 0.8  # so short a time needs more proof
+_WINDOW = (np.hanning(FRAME_SAMPLES) / np.sqrt(FRAME_SAMPLES)).astype(np.float32)
 _EDGES = np.rint(np.geomspace(200, 4000, 9) * FRAME_SAMPLES / SAMPLE_RATE).astype(int)
 
 
@@ -55,31 +59,48 @@ class Likeness:
         """Correlations (channels × channels × stretches), and the frames by which the second channel is late."""
         count = len(self._bands)
         alike, lags = np.zeros((count, count, self.stretches), np.float32), np.zeros((count, count), int)
-        changes = {n: self._changes(n) for n in range(count) if self.lively[n].any()}
+        changes = {n: _changes(bands, STRETCH_FRAMES) for n, bands in enumerate(self._bands) if self.lively[n].any()}
         for a, b in combinations(changes, 2):
             lags[a, b] = lag = _lag(changes[a].sum(axis=0), changes[b].sum(axis=0))
             first, second = (self.by_stretch(x).swapaxes(0, 1) for x in (changes[a], np.roll(changes[b], -lag, axis=1)))
             alike[a, b] = np.vecdot(*(unit_length(x.reshape(self.stretches, -1)) for x in (first, second)))
         return alike + alike.swapaxes(0, 1) + np.eye(count, dtype=np.float32)[..., None], lags - lags.T
 
-    def leaks(self, into: int, source: int) -> Mask:
-        """The stretches in which one channel holds nothing but another's sound. Of two equals, the first keeps it."""
-        alike, lags = self.pairs
-        margin = LOUDER if source < into else 1 / LOUDER
-        fainter = self.powers[into] < margin * self.powers[source]
-        own, other = self._envelopes[into], np.roll(self._envelopes[source], -lags[into, source])
-        reach = self.by_stretch(ndimage.maximum_filter1d(other, 2 * CHANGE_FRAMES + 1))
-        gain = np.take_along_axis(self.by_stretch(own / other), self.by_stretch(other).argmax(axis=1)[:, None], axis=1)
-        explained = self.by_stretch(own) < OWN_SOUND * (gain * reach + np.quantile(own, NOISE_QUANTILE))
-        return (alike[into, source] > ALIKE) & fainter & explained.all(axis=1)
+    def heard_in(self, channel: int) -> Mask:
+        """Channels × stretches: where each holds this one's sound, if only faintly while its own speaker listens."""
+        listening = self.powers < LISTENING * self.powers.max(axis=1, keepdims=True)
+        return self.pairs[0][channel] > np.where(listening, FAINTLY_ALIKE, ALIKE)
 
-    def _changes(self, channel: int) -> Floats:
-        """Bands × frames."""
-        bands = self._bands[channel]
-        levels = np.log(bands + DEPTH * ndimage.maximum_filter1d(bands, STRETCH_FRAMES, axis=1))
-        changes = np.zeros_like(levels)
-        changes[:, CHANGE_FRAMES:] = levels[:, CHANGE_FRAMES:] - levels[:, :-CHANGE_FRAMES]
-        return changes
+    def own(self, channel: int, spoken: Mask) -> Ints:
+        """How many of a channel's stretches of speech each channel lacks. One here and there may be chance."""
+        lacking, alike = ~self.heard_in(channel)[:, spoken], self.pairs[0][channel][:, spoken]
+        if not spoken.any():
+            return lacking.sum(axis=1)
+        throughout = (lacking.mean(axis=1) > 1 / 2) & (alike.mean(axis=1) < UNLIKE)
+        runs = ndimage.binary_opening(lacking & (alike < UNLIKE), np.ones((1, OWN_RUN)))
+        return np.where(throughout[:, None], lacking, runs).sum(axis=1)
+
+    def leaks(self, into: int, source: int) -> Mask:
+        """The frames in which one channel holds nothing but another's sound. Of two equals, the first keeps it."""
+        lag = self.pairs[1][into, source]
+        own, other = self._finer_changes[into], np.roll(self._finer_changes[source], -lag, axis=1)
+        products = np.array([(own * other).sum(axis=0), (own * own).sum(axis=0), (other * other).sum(axis=0)])
+        levels = np.array([self._envelopes[into], np.roll(self._envelopes[source], -lag)])
+        measures, margin = np.concatenate([products, levels]), LOUDER if source < into else 1 / LOUDER
+
+        def repeats(totals: Floats, correlation: float) -> Mask:
+            cross, first, second, level, source_level = totals
+            return (cross > correlation * np.sqrt(np.abs(first * second))) & (level < margin * source_level)
+
+        nearby = ndimage.uniform_filter1d(measures, LEAK_FRAMES, axis=1)
+        leaking = ndimage.binary_opening(repeats(nearby, LEAK_ALIKE), np.ones(LEAK_FRAMES))
+        for lull in lulls(levels[0]):  # where crosstalk would be taken for a quiet speaker
+            leaking[lull] |= repeats(measures[:, lull].sum(axis=1), ALIKE)
+        return leaking
+
+    @cached_property
+    def _finer_changes(self) -> list[Floats]:
+        return [_changes(bands, LEAK_FRAMES // 2) for bands in self._bands]
 
 
 def without_leaks(sounds: list[Samples]) -> list[Samples]:
@@ -87,13 +108,18 @@ def without_leaks(sounds: list[Samples]) -> list[Samples]:
     if len(sounds) < 2 or len(sounds[0]) < FRAME_SAMPLES:
         return sounds
     likeness = Likeness(sounds)
-    muted = np.zeros((len(sounds), likeness.stretches + 1), bool)
+    muted = np.zeros((len(sounds), likeness.frames + 1), bool)
     for into, source in permutations(range(len(sounds)), 2):
         muted[into, :-1] |= likeness.leaks(into, source) & ~muted[source, :-1]
-    return [
-        sound * np.repeat(~mute, STRETCH_FRAMES * FRAME_SAMPLES)[: len(sound)] if mute.any() else sound
-        for sound, mute in zip(sounds, muted, strict=True)
-    ]
+    return [sound * np.repeat(~mute, FRAME_SAMPLES)[: len(sound)] for sound, mute in zip(sounds, muted, strict=True)]
+
+
+def _changes(bands: Floats, reach: int) -> Floats:
+    """Of the level in each band (bands × frames), down to `DEPTH` under its peak in so many frames around."""
+    levels = np.log(bands + DEPTH * ndimage.maximum_filter1d(bands, reach, axis=1))
+    changes = np.zeros_like(levels)
+    changes[:, CHANGE_FRAMES:] = levels[:, CHANGE_FRAMES:] - levels[:, :-CHANGE_FRAMES]
+    return changes
 
 
 def _band_powers(samples: Samples) -> tuple[Floats, Floats]:
@@ -102,7 +128,7 @@ def _band_powers(samples: Samples) -> tuple[Floats, Floats]:
     spectra = scipy.fft.rfft(frames * _WINDOW, overwrite_x=True)[:, : _EDGES[-1]]
     bands = np.add.reduceat(spectra.real**2 + spectra.imag**2, _EDGES[:-1], axis=1)
     powers = np.vecdot(frames, frames) / FRAME_SAMPLES - frames.mean(axis=1) ** 2
-    return bands.T / np.float32(FRAME_SAMPLES), powers.clip(min=0)
+    return bands.T, powers.clip(min=0)
 
 
 def _lag(first: Floats, second: Floats) -> int:

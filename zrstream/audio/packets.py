@@ -21,7 +21,7 @@ AMR_PAUSE_BYTES = 7  # comfort noise and "no data", which FFmpeg rejects; the le
 _UNTIMED = {"mp3", "aac", "ac3", "eac3"}  # no timestamps: the time lost with a run of junk is judged by its size
 _UNBOUNDED = _UNTIMED | {"mpegts", "mpeg", "dts", "loas"}  # no length: packets run to the end of the file
 _TRACK_STATES_LENGTH = {"flac", "aiff", "nistsphere", "mov,mp4,m4a,3gp,3g2,mj2", "mxf", "wv", "tta", "ape", "tak"}
-_FILE_STATES_LENGTH = {"matroska,webm", "flv", "asf"}  # that of its longest stream
+_FILE_STATES_LENGTH = {"matroska,webm", "flv"}  # that of its longest stream
 
 
 class Packets:

@@ -7,7 +7,7 @@ import numpy as np
 
 from zrstream.arrays import Floats, Mask
 from zrstream.audio.channels import Block, Channel
-from zrstream.audio.likeness import ALIKE, LOUDER, STRETCH_FRAMES, Likeness
+from zrstream.audio.likeness import LOUDER, STRETCH_FRAMES, Likeness
 from zrstream.audio.resampler import MAX_CHANNELS
 from zrstream.audio.speech import SILENCE, as_frames
 from zrstream.audio.track import Track
@@ -15,10 +15,10 @@ from zrstream.timebase import FRAME_SAMPLES, SAMPLE_RATE
 
 SPOKEN_SHARE = 0.2  # of a stretch, for it to count as speech
 # A channel has speech of its own if it has this many stretches of it, or this share. Less may be chance.
-OWN_STRETCHES, OWN_SHARE = 15, 0.3
+OWN_STRETCHES, OWN_SHARE = 10, 0.3
 IDENTICAL = 0.99
 MAX_MIXED_LAG_FRAMES = 1  # more would put an echo in the mix
-TURN_SHARE = 0.1  # of their common speech, for which each of two microphones is the nearer
+TURN_STRETCHES = 2  # for which each of two microphones is the nearer, if they are two people's
 CLEAN, MAX_LOSS = 10**3.0, 4.0  # mixing may raise the noise to 30 dB under the speech, or else by 6 dB
 MAX_OVERLAP_SAMPLES = SAMPLE_RATE  # of a track and the one that takes over from it
 
@@ -46,12 +46,12 @@ class Survey:
             spoken, powers = likeness.lively[n], likeness.powers
             # The detector is dear, and ordinary stereo never needs it.
             undecided = (self._own[row, rows] < OWN_STRETCHES) & (powers.max(axis=1) > SILENCE)
-            if _own_stretches(spoken, alike[n])[undecided].any():
+            if likeness.own(n, spoken)[undecided].any():
                 speech = self._judge(as_frames(block.samples[n])).astype(np.float32)
                 spoken = likeness.by_stretch(speech).mean(axis=1) > SPOKEN_SHARE
-            shared = spoken & (alike[n] > ALIKE)
+            shared = spoken & likeness.heard_in(n)
             own = np.full(MAX_CHANNELS, spoken.sum())
-            own[rows] = _own_stretches(spoken, alike[n])
+            own[rows] = likeness.own(n, spoken)
             self._own[row] += own
             self._shared[row, rows] += shared.sum(axis=1)
             self._in_step[row, rows] += shared.sum(axis=1) * (np.abs(lags[n]) <= MAX_MIXED_LAG_FRAMES)
@@ -74,7 +74,7 @@ class Survey:
                 families.append([row])
         groups: list[list[int]] = []
         for mix in sorted(map(self._mix, families)):
-            if earlier := next((group for group in groups if self._take_turns(group, mix, tracks)), None):
+            if earlier := next((group for group in groups if self._in_sequence(group, mix, tracks)), None):
                 earlier += mix
             else:
                 groups.append(mix)
@@ -89,16 +89,15 @@ class Survey:
         """Of channels with the same speech: the first of the cleanest that have it all, and any that may join it."""
         whole = sorted(row for row in family if self._covers(row, family[0]))
         best = next(row for row in whole if MAX_LOSS * self._clarity(row) >= max(map(self._clarity, whole)))
-        return sorted(row for row in family if row == best or (self._blends(row, best) and self._is_clean(row, best)))
+        return sorted(row for row in family if row == best or self._blends(row, best))
 
     def _blends(self, row: int, best: int) -> bool:
-        """Tracks are often versions of one mix, which would only blur each other. Two people's microphones are not."""
-        shared = self._shared[row, best]
-        return self._in_step[row, best] >= shared / 2 and bool(
-            self.channels[row].track == self.channels[best].track
-            or self._identical[row, best] >= shared / 2
-            or min(self._nearer[row, best], self._nearer[best, row]) > TURN_SHARE * shared
-        )
+        """Two people's microphones are both needed. Tracks that are versions of one mix would only blur each other."""
+        if min(self._nearer[row, best], self._nearer[best, row]) >= TURN_STRETCHES:
+            return True
+        most = self._shared[row, best] / 2
+        one_mix = self.channels[row].track == self.channels[best].track or self._identical[row, best] >= most
+        return bool(one_mix and self._in_step[row, best] >= most and self._is_clean(row, best))
 
     def _is_harmless(self, row: int, group: list[int]) -> bool:
         return row in group or (not self._spoken[row] and self._is_clean(row, max(group, key=self._clarity)))
@@ -112,13 +111,7 @@ class Survey:
         noise = sum((self._noise if self._spoken[row] else self._power)[row] / max(self._heard[row], 1) for row in rows)
         return min(speech / (noise + SILENCE), CLEAN * MAX_LOSS)
 
-    def _take_turns(self, group: list[int], other: list[int], tracks: Sequence[Track]) -> bool:
+    def _in_sequence(self, group: list[int], other: list[int], tracks: Sequence[Track]) -> bool:
         """Whether one's tracks begin where the other's have ended, as when a broadcast moves its sound."""
         pairs = product(*([tracks[self.channels[row].track - 1] for row in rows] for rows in (group, other)))
         return all(a is not b and min(a.end, b.end) - max(a.start, b.start) < MAX_OVERLAP_SAMPLES for a, b in pairs)
-
-
-def _own_stretches(spoken: Mask, alike: Floats) -> Floats:
-    """For each other channel, the speech that it lacks; none if it has most, as a few stretches differ by chance."""
-    own = (spoken & (alike <= ALIKE)).sum(axis=1)
-    return own * (own > spoken.sum() / 2)

@@ -3,6 +3,7 @@ import io
 import numpy as np
 import onnxruntime
 import pytest
+from broadcasting import melody
 from making import RATE, decode, media, mp3, speech, wav
 from scipy import signal, special
 
@@ -78,14 +79,6 @@ def test_speech_is_found_at_its_times_at_any_level(gain):
     assert passage.times[0] / 50 == pytest.approx(70.5, abs=0.3)
     assert passage.times[-1] / 50 == pytest.approx(70 + len(speech(1)) / RATE - 0.6, abs=0.4)
     assert len(passage) > 0.7 * len(speech(1)) / 320
-
-
-def melody():
-    t, notes = np.arange(RATE // 3) / RATE, 220 * 2 ** (np.random.default_rng(0).choice([0, 2, 4, 7, 9, 12], 90) / 12)
-    return (
-        np.concatenate([np.exp(-6 * t) * sum(np.sin(2 * np.pi * k * f * t) / k for k in range(1, 8)) for f in notes])
-        / 4
-    )
 
 
 NOT_SPEECH = {
