@@ -12,7 +12,7 @@ ID3V1_BYTES, ID3V2_HEAD_BYTES, APE_HEAD_BYTES = 128, 10, 32
 MAX_PADDING_BYTES = 7  # W64 aligns its chunks to eight bytes
 TAG = re.compile(rb"ID3[\x02-\x04]\0|APETAGEX|LYRICSBEGIN")
 _METADATA = re.compile(TAG.pattern + rb"|TAG|LIST|list|id3 |ID3 |bext|iXML|axml|cue |_PMX|JUNK|info|MARK|ANNO|NAME")
-_NAME = re.compile(rb"(?!RIFF)[ -~]{4}")  # a second RIFF is more audio
+_NAME = re.compile(rb"(?!RIFF|data)[ -~]{4}")  # those two are more audio, as where files were joined
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A player's clock for broadcast streams, whose timestamps may start afresh at any point."""
 
 from collections import deque
+from math import inf
 from typing import Any
 
 import av
@@ -19,7 +20,7 @@ class Clock:
         self._shifts = deque([-origin_s], maxlen=REMEMBERED)
         self._streams: dict[int, tuple[float, float]] = {}  # each one's shift, and where it has got to
         self._now_s = 0.0
-        self.leaps: list[float] = []  # where every stream leapt ahead
+        self.leaps: dict[float, float] = {}  # where every stream leapt ahead, by the shift that undid it
 
     def shift(self, packet: "av.Packet[Any]") -> float:
         """What to add to the timestamps of this packet's frames."""
@@ -29,21 +30,25 @@ class Clock:
         unit_s = float(packet.time_base)
         time_s = packet.dts * unit_s
         if end_s is None or abs(time_s + shift - end_s) > STEP_S:
-            shift = self._after_jump(time_s, shift, end_s)
+            known = self._known(time_s, shift, end_s)
+            shift = self._restart(time_s, shift, end_s) if known is None else known
+        elif end_s < self._now_s - SKEW_S and (known := self._known(time_s, shift, end_s)) is not None:
+            self.leaps.pop(shift, None)  # it leapt alone, and was written ahead of the picture, which went on
+            shift = known
         end_s = time_s + shift + (packet.duration or 0) * unit_s
         self._streams[packet.stream_index] = shift, end_s
         self._now_s = max(self._now_s, end_s)
         return shift
 
-    def _after_jump(self, time_s: float, own: float, end_s: float | None) -> float:
-        earliest_s = self._now_s - SKEW_S
-        running = end_s is not None and end_s > earliest_s
-        if end_s is not None:
-            earliest_s = max(earliest_s, end_s - STEP_S)
-        for shift in (own, *self._shifts):
-            if earliest_s <= time_s + shift <= self._now_s + self._jump_s:
-                return shift
-        if running and time_s + own > self._now_s:
-            self.leaps.append(self._now_s)
-        self._shifts.appendleft((end_s if running and end_s else self._now_s) - time_s)
-        return self._shifts[0]
+    def _known(self, time_s: float, own: float, end_s: float | None) -> float | None:
+        """A shift in use that puts this time at about now."""
+        earliest_s = max(self._now_s - SKEW_S, -inf if end_s is None else end_s - STEP_S)
+        return next((s for s in (own, *self._shifts) if earliest_s <= time_s + s <= self._now_s + self._jump_s), None)
+
+    def _restart(self, time_s: float, own: float, end_s: float | None) -> float:
+        if end_s is None or end_s < self._now_s - SKEW_S:
+            shift = self._now_s - time_s
+        elif (shift := end_s - time_s) < own:
+            self.leaps[shift] = end_s
+        self._shifts.appendleft(shift)
+        return shift

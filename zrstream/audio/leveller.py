@@ -26,7 +26,7 @@ def gains(power: Floats, detect: Callable[[slice, float], Floats]) -> Floats:
     """A factor for each frame. `detect` gives the probability of speech in some frames, given their peak power."""
     result = np.ones(len(power), np.float32)
     envelope, loud = _levels(power)
-    least = max(FAINT * loud, OVER_NOISE * np.quantile(envelope, NOISE_QUANTILE))
+    least = max(FAINT * loud, OVER_NOISE * float(np.quantile(envelope, NOISE_QUANTILE)))
     for lull in lulls(power):
         if np.count_nonzero(envelope[lull] > least) >= MIN_SURE_FRAMES // 2:
             peak = float(envelope[lull].max())

@@ -1,7 +1,9 @@
 """The frames of one sound track in one part of a file. A bad packet costs only itself."""
 
+import re
 from collections.abc import Iterator
-from typing import Any
+from contextlib import suppress
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -11,16 +13,18 @@ from zrstream.audio.chunks import TAG, audio_end
 from zrstream.audio.clock import JUMP_S, Clock
 from zrstream.audio.container import NO_DECODER, Part
 from zrstream.audio.losses import Losses
+from zrstream.audio.view import read_at
 
 MAX_FAILURES = 100  # in a row, before the rest of the file is given up
 SLACK_S = 1.0  # an end that is this early, or junk of this length at the end, loses no word worth a warning
 OGG_JUMP_S = 600.0  # within a link a leap is lost pages, unless it is so long that it must be a server's clock
 AMR_RATES, AMR_FRAMES_A_SECOND = {"amrnb": 8000, "amrwb": 16_000}, 50
 AMR_PAUSE_BYTES = 7  # comfort noise and "no data", which FFmpeg rejects; the least speech takes 13
+BROADCAST_CODECS = ("ac3", "mp2", "aac", "aac_latm")  # a station may change between them, and PyAV does not follow
 
 _UNTIMED = {"mp3", "aac", "ac3", "eac3"}  # no timestamps: the time lost with a run of junk is judged by its size
 _UNBOUNDED = _UNTIMED | {"mpegts", "mpeg", "dts", "loas"}  # no length: packets run to the end of the file
-_TRACK_STATES_LENGTH = {"flac", "aiff", "nistsphere", "mov,mp4,m4a,3gp,3g2,mj2", "mxf", "wv", "tta", "ape", "tak"}
+_TRACK_STATES_LENGTH = {"flac", "nistsphere", "mov,mp4,m4a,3gp,3g2,mj2", "mxf", "wv", "tta", "ape", "tak"}
 _FILE_STATES_LENGTH = {"matroska,webm", "flv"}  # that of its longest stream
 
 
@@ -28,6 +32,7 @@ class Packets:
     def __init__(self, part: Part, container: InputContainer, track: int, losses: Losses) -> None:
         self._part, self._container, self._losses = part, container, losses
         self._stream = container.streams.audio[track]
+        self._codec = _codec(part, self._stream)
         resets = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
         self._clock = Clock(part.origin_s, OGG_JUMP_S if part.format == "ogg" else JUMP_S) if resets else None
         self._follows_all = resets or part.format in _FILE_STATES_LENGTH
@@ -43,15 +48,14 @@ class Packets:
 
     def frames(self) -> Iterator[tuple[av.AudioFrame, float | None]]:
         """Each with its time in the part, if it has one."""
-        stream = self._stream
-        if stream.codec_context is None:
+        if self._codec is None:
             self._losses.unread = f"the sound has an unknown codec; {NO_DECODER}"
             return
-        if not stream.codec_context.is_open:
-            stream.codec_context.thread_count = 1
+        if not self._codec.is_open:
+            self._codec.thread_count = 1
         for packet in self._own_packets():
             try:
-                frames = stream.decode(packet)
+                frames = self._codec.decode(packet)
             except av.FFmpegError as error:
                 frames = self._instead(packet, error)
             if frames and packet.size:
@@ -64,7 +68,7 @@ class Packets:
     def finish(self, start_s: float, end_s: float) -> None:
         """Report what the end of the part hides, given where on the timeline its sound began and ended."""
         losses = self._losses
-        for leap_s in self._clock.leaps if self._clock else []:
+        for leap_s in self._clock.leaps.values() if self._clock else []:
             losses.lose(start_s + leap_s)
         if not self._decoded_s:
             if losses.pending:
@@ -102,11 +106,16 @@ class Packets:
         self._gave_up = True
 
     def _instead(self, packet: "av.Packet[Any]", error: av.FFmpegError) -> list[av.AudioFrame]:
-        """What stands for a packet that does not decode: silence if it marks a pause, else nothing."""
+        """What stands for a packet that does not decode: silence for a pause, its frames in a new codec, or nothing."""
         if (rate := AMR_RATES.get(self._stream.codec_context.name)) and 0 < packet.size <= AMR_PAUSE_BYTES:
             pause = av.AudioFrame.from_ndarray(np.zeros((1, rate // AMR_FRAMES_A_SECOND), np.float32), "fltp", "mono")
             pause.sample_rate = rate
             return [pause]
+        for name in BROADCAST_CODECS if self._part.format == "mpegts" else ():
+            with suppress(av.FFmpegError):
+                if frames := (codec := _decoder(name)).decode(packet):
+                    self._codec = codec
+                    return frames
         if TAG.search(bytes(packet)):  # where two files were joined
             return []
         self._losses.pending = True
@@ -134,3 +143,17 @@ class Packets:
         read = self._read_to
         allowed = read + read / max(self._decoded_s, self._latest_s) * SLACK_S
         return allowed < self._part.extent.end and allowed < audio_end(self._part.file, read, self._part.extent.end)
+
+
+def _codec(part: Part, stream: av.AudioStream) -> av.AudioCodecContext | None:
+    """FFmpeg opens RIFX, the big-endian WAV, but takes its samples for little-endian, which makes noise of them."""
+    codec = stream.codec_context
+    if codec is None or not re.fullmatch(r"pcm_[sf]\d+le", codec.name) or read_at(part.file, 0, 4) != b"RIFX":
+        return codec
+    swapped = _decoder(codec.name.removesuffix("le") + "be")
+    swapped.sample_rate, swapped.layout = codec.sample_rate, codec.layout
+    return swapped
+
+
+def _decoder(name: str) -> av.AudioCodecContext:
+    return cast(av.AudioCodecContext, av.CodecContext.create(name, "r"))

@@ -120,3 +120,13 @@ def test_a_track_that_ffmpeg_cannot_decode_is_named():
     _, decoder = decode(data)
     assert decoder.seconds == pytest.approx(6, abs=0.1)
     assert decoder.damage.startswith("track 1: not read") and "convert it" in decoder.damage
+
+
+def test_wav_files_that_were_joined_are_both_read():
+    assert decode(made("wav") * 2)[1].seconds == pytest.approx(12, abs=0.01)
+
+
+def test_big_endian_wav_is_not_noise():
+    data = np.rint(SOUND * 32767).astype(">i2").tobytes()
+    fields = (b"RIFX", len(data) + 36, b"WAVEfmt ", 16, 1, 1, RATE, 2 * RATE, 2, 16, b"data", len(data))
+    assert_whole(struct.pack(">4sI8sIHHIIHH4sI", *fields) + data)

@@ -117,3 +117,10 @@ def test_a_failed_read_is_not_taken_for_a_bad_file(kind, codec):
     for reads in range(-1 - counted.reads):
         with pytest.raises(OSError, match="Input/output error"):
             read(Failing(data, reads))
+
+
+@pytest.mark.parametrize("codecs", [("mp2", "ac3"), ("ac3", "aac"), ("aac", "mp2")])
+def test_a_broadcast_may_change_its_codec(codecs):
+    second = tracks("mpegts", Track(A, codecs[1]), tables_version="1", output_ts_offset="12")
+    samples, _ = decode(tracks("mpegts", Track(B, codecs[0])) + second)
+    assert [place(B, 7, samples), place(A, 7, samples)] == pytest.approx([7, 19], abs=0.1)
