@@ -2,9 +2,6 @@
 
 from collections import deque
 from math import inf
-from typing import Any
-
-import av
 
 STEP_S = 1.0  # a stream whose timestamps move by less than this simply goes on
 SKEW_S = 5.0  # how far a multiplexer lets one stream fall behind another
@@ -22,22 +19,19 @@ class Clock:
         self._now_s = 0.0
         self.leaps: dict[float, float] = {}  # where every stream leapt ahead, by the shift that undid it
 
-    def shift(self, packet: "av.Packet[Any]") -> float:
-        """What to add to the timestamps of this packet's frames."""
-        shift, end_s = self._streams.get(packet.stream_index, (self._shifts[0], None))
-        if packet.dts is None or packet.time_base is None:
-            return shift
-        unit_s = float(packet.time_base)
-        time_s = packet.dts * unit_s
+    def shift(self, stream: int, time_s: float, length_s: float) -> float:
+        """What to add to the timestamps of a stream's next packet."""
+        shift, end_s = self._streams.get(stream) or (self._shifts[0], None)
         if end_s is None or abs(time_s + shift - end_s) > STEP_S:
             known = self._known(time_s, shift, end_s)
             shift = self._restart(time_s, shift, end_s) if known is None else known
         elif end_s < self._now_s - SKEW_S and (known := self._known(time_s, shift, end_s)) is not None:
             self.leaps.pop(shift, None)  # it leapt alone, and was written ahead of the picture, which went on
             shift = known
-        end_s = time_s + shift + (packet.duration or 0) * unit_s
-        self._streams[packet.stream_index] = shift, end_s
-        self._now_s = max(self._now_s, end_s)
+        end_s = time_s + shift + length_s
+        self._streams[stream] = shift, end_s
+        if end_s > self._now_s:
+            self._now_s = end_s
         return shift
 
     def _known(self, time_s: float, own: float, end_s: float | None) -> float | None:

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
@@ -20,6 +20,7 @@ _OPTIONS = {"protocol_whitelist": "none", "format_whitelist": ",".join(sorted(av
 # In these a track may begin anywhere, and PyAV gives only the tracks that FFmpeg met while it opened the file.
 _UNLISTED = {"mpegts", "mpeg", "flv"}
 _TO_THE_END = {"probesize": str(1 << 60), "analyzeduration": str(1 << 60), "scan_all_pmts": "1", "fflags": "nobuffer"}
+_UNPARSED = {"fflags": "nobuffer+noparse+nofillin"}  # quicker, and enough to count the tracks
 
 NO_DECODER = "FFmpeg has no decoder for it: convert it to WAV or FLAC with the software of the recorder that made it"
 _DICTATION = re.compile(rb"[\0-\x1f](dss|ds2|enc)|MS_VOICE")  # DSS, DSS Pro, the same encrypted, and Sony's
@@ -28,8 +29,8 @@ _DICTATION = re.compile(rb"[\0-\x1f](dss|ds2|enc)|MS_VOICE")  # DSS, DSS Pro, th
 class Part:
     """A file, or one link of a chain. Each reader gets a container of its own, so tracks never wait for each other."""
 
-    def __init__(self, file: BinaryIO, extent: Extent) -> None:
-        self.file, self.extent = file, extent
+    def __init__(self, file: BinaryIO, extent: Extent, progress: Callable[[], object]) -> None:
+        self.file, self.extent, self._progress = file, extent, progress
         container, view = self._open({})
         self._spare: tuple[InputContainer, View] | None = container, view  # for the first reader
         self.origin_s = (container.start_time or 0) / av.time_base
@@ -37,7 +38,7 @@ class Part:
         self.tracks = self._early_tracks = len(container.streams.audio)
         self.format = container.format.name
         if self.format in _UNLISTED:
-            with self._open(_TO_THE_END)[0] as whole:
+            with self._open(_TO_THE_END | _UNPARSED)[0] as whole:
                 self.tracks = max(self.tracks, len(whole.streams.audio))
 
     @contextmanager
@@ -62,7 +63,7 @@ class Part:
             self._spare = None
 
     def _open(self, options: dict[str, str]) -> tuple[InputContainer, View]:
-        view = View(self.file, self.extent)
+        view = View(self.file, self.extent, self._progress)
         try:
             return av.open(view, mode="r", options=_OPTIONS | options, metadata_errors="ignore"), view
         except av.error.PatchWelcomeError as error:
@@ -74,7 +75,7 @@ class Part:
             view.check()
 
 
-def parts(file: BinaryIO) -> list[Part | None]:
+def parts(file: BinaryIO, progress: Callable[[], object]) -> list[Part | None]:
     """What a player would play, in order; None for a link that cannot be opened."""
     size, head = file.seek(0, io.SEEK_END), read_at(file, 0, 1024)
     if not size:
@@ -85,7 +86,7 @@ def parts(file: BinaryIO) -> list[Part | None]:
     found: list[Part | None] = []
     for extent in extents:
         try:
-            found.append(part := Part(file, extent))
+            found.append(part := Part(file, extent, progress))
             if len(found) > 1:  # a chain may have thousands
                 part.close()
         except AudioError as error:

@@ -1,6 +1,6 @@
 """Decoding: any media file becomes blocks of 16 kHz channels on the timeline that a player shows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import zip_longest
 from types import TracebackType
@@ -21,8 +21,8 @@ BLOCK_SAMPLES = 64 * SAMPLE_RATE
 class Decoder:
     """All the sound tracks of an open file. `tracks`, `seconds` and `damage` tell of the last reading to the end."""
 
-    def __init__(self, file: BinaryIO) -> None:
-        self._parts = parts(file)
+    def __init__(self, file: BinaryIO, progress: Callable[[], object] = lambda: None) -> None:
+        self._parts = parts(file, progress)
         self._opened = ExitStack()
         readable = [self._opened.enter_context(closing(part)) for part in self._parts if part]
         self.declared_s = sum(part.declared_s for part in readable)  # by the header or index; 0 if it gives none

@@ -28,9 +28,10 @@ def gains(power: Floats, detect: Callable[[slice, float], Floats]) -> Floats:
     envelope, loud = _levels(power)
     least = max(FAINT * loud, OVER_NOISE * float(np.quantile(envelope, NOISE_QUANTILE)))
     for lull in lulls(power):
-        if np.count_nonzero(envelope[lull] > least) >= MIN_SURE_FRAMES // 2:
+        if len(audible := lull.start + np.flatnonzero(envelope[lull] > least)) >= MIN_SURE_FRAMES // 2:
+            heard = slice(max(lull.start, audible[0] - SYLLABLE_FRAMES), min(lull.stop, audible[-1] + SYLLABLE_FRAMES))
             peak = float(envelope[lull].max())
-            if np.count_nonzero(detect(lull, peak) > SURE) >= MIN_SURE_FRAMES:
+            if np.count_nonzero(detect(heard, peak) > SURE) >= MIN_SURE_FRAMES:
                 result[lull] = np.sqrt(loud / peak)
     return result
 

@@ -53,6 +53,7 @@ class Packets:
             return
         if not self._codec.is_open:
             self._codec.thread_count = 1
+        unit_s = float(self._stream.time_base or 0)
         for packet in self._own_packets():
             try:
                 frames = self._codec.decode(packet)
@@ -63,7 +64,7 @@ class Packets:
                 self._read_to = (packet.pos or self._read_to) + packet.size
             for frame in frames:
                 self._decoded_s += frame.samples / frame.sample_rate
-                yield frame, None if (time_s := frame.time) is None else time_s + self._shift_s + self._junk_s
+                yield frame, None if (pts := frame.pts) is None else pts * unit_s + self._shift_s + self._junk_s
 
     def finish(self, start_s: float, end_s: float) -> None:
         """Report what the end of the part hides, given where on the timeline its sound began and ended."""
@@ -84,19 +85,23 @@ class Packets:
         streams = list(self._container.streams) if self._follows_all else [self._stream]
         for other in set(self._container.streams) - set(streams):
             other.discard = av.stream.Discard.all
-        timed = {stream.index for stream in streams if stream.type in ("audio", "video")}
+        units_s = {stream.index: float(stream.time_base or 0) for stream in streams}  # fractions are slow
+        clock, timed = self._clock, {stream.index for stream in streams if stream.type in ("audio", "video")}
         while failures < MAX_FAILURES:
             try:
                 for packet in self._container.demux(streams):
-                    failures, source = 0, packet.stream.index
-                    shift_s = self._clock.shift(packet) if self._clock and source in timed else self._shift_s
+                    failures, source, shift_s = 0, packet.stream_index, self._shift_s
+                    if not packet.size:  # the end, at which the decoder gives up what it holds
+                        source = packet.stream.index
+                    unit_s, length = units_s[source], packet.duration or 0
+                    if clock and source in timed and (dts := packet.dts) is not None:
+                        shift_s = clock.shift(source, dts * unit_s, length * unit_s)
                     if source == index:
-                        self._shift_s = shift_s if packet.size else self._shift_s
+                        self._shift_s = shift_s
                         yield packet
-                    elif packet.pts is not None and packet.time_base is not None:
+                    elif (pts := packet.pts) is not None:
                         self._read_to = (packet.pos or self._read_to) + packet.size
-                        end_s = (packet.pts + (packet.duration or 0)) * float(packet.time_base) + shift_s
-                        self._latest_s = max(self._latest_s, end_s)
+                        self._latest_s = max(self._latest_s, (pts + length) * unit_s + shift_s)
                 return
             except IndexError:  # PyAV, at the end of the file, flushing a stream that it has not listed
                 return

@@ -44,8 +44,8 @@ class Survey:
         alike, lags = likeness.pairs
         for n, row in enumerate(rows):
             spoken, powers = likeness.lively[n], likeness.powers
-            # The detector is dear, and ordinary stereo never needs it.
-            undecided = (self._own[row, rows] < OWN_STRETCHES) & (powers.max(axis=1) > SILENCE)
+            # The detector is dear. Ordinary stereo never needs it, nor does a busy channel beside an idle one.
+            undecided = (self._own[row, rows] < OWN_STRETCHES) & (likeness.lively.any(axis=1) | (spoken.mean() < 1 / 2))
             if likeness.own(n, spoken)[undecided].any():
                 speech = self._judge(as_frames(block.samples[n])).astype(np.float32)
                 spoken = likeness.by_stretch(speech).mean(axis=1) > SPOKEN_SHARE

@@ -2,9 +2,11 @@
 
 import errno
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import BinaryIO
+
+PROGRESS_BYTES = 64 << 20  # the search for a late track may read gigabytes of pictures before any sound comes
 
 
 @dataclass(frozen=True)
@@ -25,13 +27,13 @@ def read_at(file: BinaryIO, offset: int, count: int) -> bytes:
 class View:
     """FFmpeg would take a failing disk for a damaged file, so a failed read ends the view, and `check` raises it."""
 
-    def __init__(self, file: BinaryIO, extent: Extent) -> None:
-        self._file, self._extent = file, extent
-        self._position = 0
-        self._error: OSError | None = None
+    def __init__(self, file: BinaryIO, extent: Extent, progress: Callable[[], object]) -> None:
+        self._file, self._extent, self._progress = file, extent, progress
+        self._position = self._unreported = 0
+        self._error: BaseException | None = None
         self.size = extent.end - extent.start
-        self.name = str(getattr(file, "name", ""))  # some formats are known only by their extension
-        self.name = self.name.encode(errors="replace").decode()
+        # Some formats are known only by their extension.
+        self.name = str(getattr(file, "name", "")).encode(errors="replace").decode()
 
     def tell(self) -> int:
         return self._position
@@ -47,7 +49,11 @@ class View:
             return b""
         try:
             data = read_at(self._file, start := self._extent.start + self._position, count)
-        except OSError as error:
+            self._unreported += len(data)
+            if self._unreported >= PROGRESS_BYTES:
+                self._unreported = 0
+                self._progress()
+        except BaseException as error:  # nothing can be raised through FFmpeg
             self._error = error
             return b""
         self._position += len(data)

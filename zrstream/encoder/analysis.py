@@ -48,7 +48,7 @@ class Analyser:
 
     def __call__(self, file: BinaryIO, progress: Callable[[], object] = lambda: None) -> Analysis:
         """Analyse a whole file, calling `progress` after each block of it."""
-        with Decoder(file) as decoder:
+        with Decoder(file, progress) as decoder:
             # Most files are rightly mixed, so the mix is heard while they are surveyed, and they are read only once.
             survey, mix, ordinary = Survey(self._judge), self._listener(), True
             for block in decoder.channels():

@@ -124,3 +124,10 @@ def test_a_broadcast_may_change_its_codec(codecs):
     second = tracks("mpegts", Track(A, codecs[1]), tables_version="1", output_ts_offset="12")
     samples, _ = decode(tracks("mpegts", Track(B, codecs[0])) + second)
     assert [place(B, 7, samples), place(A, 7, samples)] == pytest.approx([7, 19], abs=0.1)
+
+
+def test_the_search_for_late_tracks_shows_progress(monkeypatch):
+    monkeypatch.setattr("zrstream.audio.view.PROGRESS_BYTES", 100_000)
+    data, calls = tracks("mpegts", Track(np.tile(A, 3), "mp2")), []
+    with Decoder(io.BytesIO(data), lambda: calls.append(1)):
+        assert len(calls) >= len(data) // 150_000 > 5
