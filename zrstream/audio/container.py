@@ -21,6 +21,7 @@ _OPTIONS = {"protocol_whitelist": "none", "format_whitelist": ",".join(sorted(av
 _UNLISTED = {"mpegts", "mpeg", "flv"}
 _TO_THE_END = {"probesize": str(1 << 60), "analyzeduration": str(1 << 60), "scan_all_pmts": "1", "fflags": "nobuffer"}
 _UNPARSED = {"fflags": "nobuffer+noparse+nofillin"}  # quicker, and enough to count the tracks
+BUFFER_BYTES, SCAN_BYTES = 1 << 15, 1 << 18  # small where FFmpeg may skip the pictures
 
 NO_DECODER = "FFmpeg has no decoder for it: convert it to WAV or FLAC with the software of the recorder that made it"
 _DICTATION = re.compile(rb"[\0-\x1f](dss|ds2|enc)|MS_VOICE")  # DSS, DSS Pro, the same encrypted, and Sony's
@@ -65,7 +66,8 @@ class Part:
     def _open(self, options: dict[str, str]) -> tuple[InputContainer, View]:
         view = View(self.file, self.extent, self._progress)
         try:
-            return av.open(view, mode="r", options=_OPTIONS | options, metadata_errors="ignore"), view
+            size = SCAN_BYTES if options else BUFFER_BYTES
+            return av.open(view, "r", options=_OPTIONS | options, metadata_errors="ignore", buffer_size=size), view
         except av.error.PatchWelcomeError as error:
             raise AudioError(f"the sound is in an unusual form; {NO_DECODER}") from error
         except av.FFmpegError as error:

@@ -29,6 +29,7 @@ NOISE_QUANTILE = 0.1
 LOUDER = 4.0  # in power, for one channel to be plainly the nearer to a voice
 LEAK_FRAMES = FRAME_RATE // 2  # a repeat is told from a channel's own speech to within this
 LEAK_ALIKE = 0.8  # so short a time needs more proof
+CROSSTALK = 10**-2.0  # of its source's power, at most; a phrase that trails off is louder
 _WINDOW = (np.hanning(FRAME_SAMPLES) / np.sqrt(FRAME_SAMPLES)).astype(np.float32)
 _EDGES = np.rint(np.geomspace(200, 4000, 9) * FRAME_SAMPLES / SAMPLE_RATE).astype(int)
 
@@ -86,16 +87,18 @@ class Likeness:
         own, other = self._finer_changes[into], np.roll(self._finer_changes[source], -lag, axis=1)
         products = np.array([(own * other).sum(axis=0), (own * own).sum(axis=0), (other * other).sum(axis=0)])
         levels = np.array([self._envelopes[into], np.roll(self._envelopes[source], -lag)])
-        measures, margin = np.concatenate([products, levels]), LOUDER if source < into else 1 / LOUDER
+        measures = np.concatenate([products, levels])
 
-        def repeats(totals: Floats, correlation: float) -> Mask:
+        def repeats(totals: Floats, correlation: float, margin: float) -> Mask:
             cross, first, second, level, source_level = totals
             return (cross > correlation * np.sqrt(np.abs(first * second))) & (level < margin * source_level)
 
         nearby = ndimage.uniform_filter1d(measures, LEAK_FRAMES, axis=1)
-        leaking = ndimage.binary_opening(repeats(nearby, LEAK_ALIKE), np.ones(LEAK_FRAMES))
+        leaking = ndimage.binary_opening(
+            repeats(nearby, LEAK_ALIKE, LOUDER if source < into else 1 / LOUDER), np.ones(LEAK_FRAMES)
+        )
         for lull in lulls(levels[0]):  # where crosstalk would be taken for a quiet speaker
-            leaking[lull] |= repeats(measures[:, lull].sum(axis=1), ALIKE)
+            leaking[lull] |= repeats(measures[:, lull].sum(axis=1), ALIKE, CROSSTALK)
         return leaking
 
     @cached_property
