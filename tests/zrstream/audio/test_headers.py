@@ -130,3 +130,8 @@ def test_big_endian_wav_is_not_noise():
     data = np.rint(SOUND * 32767).astype(">i2").tobytes()
     fields = (b"RIFX", len(data) + 36, b"WAVEfmt ", 16, 1, 1, RATE, 2 * RATE, 2, 16, b"data", len(data))
     assert_whole(struct.pack(">4sI8sIHHIIHH4sI", *fields) + data)
+
+
+def test_the_limit_on_channels_is_for_all_tracks_together():
+    with pytest.raises(AudioError, match="66 channels"):
+        decode(tracks("matroska", *[Track(np.zeros((RATE // 5, 6)), "flac")] * 11))

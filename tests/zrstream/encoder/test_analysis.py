@@ -8,7 +8,7 @@ from making import RATE, decode, media, mp3, speech, wav
 from scipy import signal, special
 
 from zrstream.audio import silero
-from zrstream.audio.fingerprint import is_copy
+from zrstream.audio.overlap import copy_offset
 from zrstream.encoder import whisper
 from zrstream.encoder.identity import WHISPER, projection_file
 from zrstream.encoder.mel import log_mel
@@ -103,13 +103,15 @@ def test_what_is_not_speech_gets_a_reason(kind):
 
 def test_the_fingerprint_knows_copies_from_other_readings():
     original = analyse(wav(speech(1))).sounds[0].fingerprint
-    assert is_copy(analyse(mp3(speech(1), 8000)).sounds[0].fingerprint, original)
-    assert is_copy(
-        analyse(wav(decode(mp3(speech(1)))[0][5 * RATE + 160 : 20 * RATE] * 0.2)).sounds[0].fingerprint, original
-    )
-    assert not is_copy(analyse(wav(signal.resample_poly(speech(1), 100, 103))).sounds[0].fingerprint, original)
-    assert not is_copy(analyse(wav(speech(2))).sounds[0].fingerprint, original)
-    assert not is_copy(analyse(wav(np.concatenate([speech(1), speech(2)[: 9 * RATE]]))).sounds[0].fingerprint, original)
+
+    def is_copy(data):
+        return copy_offset(analyse(data).sounds[0].fingerprint, original) is not None
+
+    assert is_copy(mp3(speech(1), 8000))
+    assert is_copy(wav(decode(mp3(speech(1)))[0][5 * RATE + 160 : 20 * RATE] * 0.2))
+    assert not is_copy(wav(signal.resample_poly(speech(1), 100, 103)))
+    assert not is_copy(wav(speech(2)))
+    assert not is_copy(wav(np.concatenate([speech(1), speech(2)[: 9 * RATE]])))
 
 
 def test_passages_end_where_the_voice_changes_and_keep_their_bounds():
