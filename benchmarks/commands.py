@@ -3,6 +3,7 @@
 import argparse
 import csv
 import json
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -18,6 +19,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         store = Path(scratch, "store")
         show("backup", {"seconds": measure("backup", store, "--store", original).seconds})
+        shutil.copytree(store, Path(scratch, "backup"))
         measure("index", folder, "--store", store)
         with open(labels := Path(scratch, "labels.csv"), "w", encoding="utf-8", newline="") as table:
             topics = {row["file"]: row["topic"] for row in reversed(export("documents", store))}
@@ -34,6 +36,10 @@ def main() -> None:
             "report": ("report", Path(scratch, "report")),
             "index, nothing new": ("index", folder),
             "check": ("check",),
+            "label": ("label", "--term", clip["term"], "word"),
+            "assign": ("assign", clip["file"], "--topic", topics[clip["file"]]),
+            "restrict": ("restrict", clip["file"]),
+            "restore": ("restore", Path(scratch, "backup"), "--yes"),
             "forget": ("forget", clip["file"], "--yes"),
         }
         for name, command in commands.items():

@@ -119,7 +119,8 @@ def kill_operation(
         length_s *= 1.002
         swapped = (store / "data.mdb").stat().st_ino != inode
         assert Archive.verify(store) == []
-        assert (now := outcome(store)) in (old, new)
+        now = outcome(store)
+        assert now in (old, new)
         states["after" if swapped or now != old else "before"] += 1
         if secret or not swapped:
             operation(store)

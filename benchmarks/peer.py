@@ -1,39 +1,56 @@
-"""zrstream from folder to topics, then faster-whisper tiny (int8, batches of 8, greedy) on the same audio and cores.
+"""zrstream from folder to topics, then faster-whisper tiny at its best on the same audio and cores.
 
+That is one single-threaded process a core: int8, batches of 8, greedy, with the language given.
 MODEL is made by: ct2-transformers-converter --model openai/whisper-tiny --output_dir MODEL \
     --copy_files tokenizer.json --quantization int8
 """
 
 import argparse
+import multiprocessing
 import os
 import tempfile
 import time
+from functools import cache, partial
 from pathlib import Path
 
 for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(name, None)
+os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+
+
+@cache
+def pipeline(model: str) -> object:
+    from faster_whisper import BatchedInferencePipeline, WhisperModel
+
+    return BatchedInferencePipeline(WhisperModel(model, "cpu", compute_type="int8", cpu_threads=1))
+
+
+def transcribe(model: str, language: str, path: Path) -> int:
+    segments, _ = pipeline(model).transcribe(str(path), language=language, batch_size=8, beam_size=1, temperature=0)
+    return sum(len(segment.text.split()) for segment in segments)
 
 
 def main() -> None:
     from common import export, measure, show
-    from faster_whisper import BatchedInferencePipeline, WhisperModel
+
+    from zrstream.service.settings import CORES
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("audio", type=Path)
     parser.add_argument("model")
+    parser.add_argument("--language", default="en")
     parser.add_argument("--every", type=int, default=1, help="the peer takes only every n-th file; its cost is linear")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as store:
         cost, files = measure("index", arguments.audio, "--store", store), export("files", Path(store))
     ours = sum(float(row["seconds"]) for row in files) / cost.seconds
 
-    threads = len(os.sched_getaffinity(0))
-    pipeline = BatchedInferencePipeline(WhisperModel(arguments.model, "cpu", compute_type="int8", cpu_threads=threads))
-    began, chosen, words = time.perf_counter(), files[:: arguments.every], 0
-    for row in chosen:
-        segments, _ = pipeline.transcribe(str(arguments.audio / row["file"]), batch_size=8, beam_size=1, temperature=0)
-        words += sum(len(segment.text.split()) for segment in segments)
-    theirs = sum(float(row["seconds"]) for row in chosen) / (time.perf_counter() - began)
+    chosen, work = files[:: arguments.every], partial(transcribe, arguments.model, arguments.language)
+    with multiprocessing.get_context("spawn").Pool(CORES, pipeline, [arguments.model]) as pool:
+        pool.map(time.sleep, [1] * CORES, 1)  # the models load meanwhile
+        began = time.perf_counter()
+        words = sum(pool.map(work, [arguments.audio / row["file"] for row in chosen], 1))
+        theirs = sum(float(row["seconds"]) for row in chosen) / (time.perf_counter() - began)
     show(
         "× real time", {"zrstream": ours, "faster_whisper": theirs, "ratio": ours / theirs, "words_transcribed": words}
     )

@@ -18,7 +18,6 @@ from threadpoolctl import threadpool_limits
 
 from zrstream.graph.link import MIN_STRENGTH, regions_of, strength_of
 from zrstream.index import Archive
-from zrstream.index.ingest.ingester import Ingester
 from zrstream.index.ingest.model import ModelSource
 from zrstream.index.ingest.reading import analyse
 from zrstream.index.store import link_graph
@@ -30,24 +29,23 @@ EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.opus"))
 
 def fill(archive: Archive, language: Language, hours: int) -> list[float]:
     """The seconds that each new hour took."""
-    archive.become_writer()
-    with archive.store.read() as txn:
+    with archive._store.read() as txn:
         wanted = [hour for hour in range(hours) if digest_of(hour) not in txn.recordings]
-    ingester, seconds = Ingester(archive.store), []
-    ingester.checkpoint()
+    writer, seconds = archive.writer(), []
+    writer.checkpoint()
     for hour in wanted:
         reading, began = language.hour(hour), time.perf_counter()
-        ingester.ingest(reading)
+        writer.commit(reading)
         seconds.append(time.perf_counter() - began)
         print(f"hour {hour + 1}: {seconds[-1]:.1f} s", file=sys.stderr)
-    ingester.checkpoint()
+    writer.checkpoint()
     return seconds
 
 
 def rare_recall(archive: Archive, language: Language, hours: range) -> float:
     """The share of rare words said again in those hours that are linked to where they were coined."""
     found = []
-    with archive.store.read() as txn:
+    with archive._store.read() as txn:
 
         def stored(number: int) -> int:
             return txn.recordings[digest_of(number // PASSAGES)].passages[number % PASSAGES]

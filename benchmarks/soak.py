@@ -15,7 +15,7 @@ from common import family, measure, samples_of, show, start
 from zrstream.audio.clip import encode
 from zrstream.index import Archive
 from zrstream.index.ingest import file_states
-from zrstream.index.store.records import File, Recording
+from zrstream.index.store.records import Content, File
 from zrstream.timebase import SAMPLE_RATE
 
 
@@ -64,12 +64,12 @@ def arrivals(sources: list[Path], inbox: Path, store: Path) -> None:
 
 def idle(sources: list[Path], inbox: Path, store: Path) -> None:
     """The 100,000 files are empty, and are entered in the store as already read."""
-    with Archive(store, inbox) as archive, archive.store.write() as txn:
+    with Archive(store, inbox) as archive, archive._store.write() as txn:
         for n in range(100_000):
             (path := inbox / f"{n // 100:04}" / f"{n}.wav").parent.mkdir(exist_ok=True)
             path.touch()
             file = File(str(path.relative_to(inbox)), file_states.signature_of(path.stat()))
-            file_states.attach(txn, file, Recording(f"{n:064}", "no_speech", 0))
+            file_states.attach(txn, file, Content(f"{n:064}", 0))
     daemon = start("watch", inbox, "--store", store)
     time.sleep(15)
 

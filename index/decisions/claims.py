@@ -45,6 +45,14 @@ def _claim(txn: Transaction, consent: Consent, place: Place, recording: str, rel
     return WHOLE if extents and not relation.holds and outside <= STRAY_FRAMES else extents
 
 
+def whole_copies(txn: Transaction, sounds: Iterable[str]) -> set[str]:
+    """The digests of the contents that hold nothing but these sounds, each whole."""
+    relations = (item for sound in sounds for item in (txn.relations.get(sound) or {}).items())
+    copies = {each for each, relation in relations if relation.within and relation.holds and each in txn.recordings}
+    digests = {txn.recordings[each].content for each in copies}
+    return {digest for digest in digests if copies.issuperset(txn.contents[digest].recordings)}
+
+
 def reach(txn: Transaction, consents: Iterable[Consent]) -> set[str]:
     """The recordings that these may have a say in."""
     sounds = {sound for consent in consents for sound in sounds_of(consent)}

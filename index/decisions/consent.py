@@ -97,8 +97,7 @@ def draft(txn: Transaction, kind: ConsentKind, named: Target, stretch: Extent | 
     if named.signature and named.name not in txn.files:
         file_states.queue(txn, File(named.name, named.signature))
     anchors.follow(txn, sounds)
-    copies = (each for sound in sounds for each, r in txn.relations[sound].items() if r.within and r.holds)
-    digests += [recording.content for each in copies if (recording := txn.recordings.get(each))]
+    digests += sorted(claims.whole_copies(txn, sounds))
     names = [name for digest in digests if (content := txn.contents.get(digest)) for name in content.names]
     originals = [
         recording.original for each in sounds if (recording := txn.recordings.get(each)) and recording.original

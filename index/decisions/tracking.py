@@ -34,14 +34,18 @@ def _with_version(
     if any(relation.same for sound in consent.admitted for relation in heard(sound).values()):
         return consent
     shared = [(place, *item) for place in consent.places for item in heard(place.sound).items()]
-    own = content.digest in consent.digests or any(relation.within and relation.holds for *_, relation in shared)
+    known = content.digest in consent.digests
+    own = known or (bool(shared) and content.digest in claims.whole_copies(txn, (place.sound for place, *_ in shared)))
     if name in consent.names:
         named = bool(shared) or name in _moved_names(txn, consent, name)
     else:
         named = inode in consent.inodes and any(relation.holds for *_, relation in shared)
     sounds = []
-    if not consent.places:  # its sound was not known until now
-        sounds = content.recordings if own else fresh if named else []
+    if known:  # these bytes were not read before, or they are now heard in another way, as channel by channel
+        whole = {each for _, each, relation in shared if relation.within}
+        sounds = [each for each in content.recordings if each not in whole]
+    elif named and not consent.places:
+        sounds = fresh
     elif named and not shared:  # for a stretch, this may be another take, in which only the times can find it
         sounds = fresh if consent.stretch else []
     elif named:

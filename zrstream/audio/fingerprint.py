@@ -8,16 +8,13 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from zrstream.timebase import FRAME_RATE, FRAME_SAMPLES, SAMPLE_RATE
+from zrstream.timebase import FRAME_SAMPLES, SAMPLE_RATE
 
 Fingerprint = NDArray[np.uint8]  # one byte per frame of the timeline; 0 where there is no speech
 
 WINDOW_SAMPLES = 1024
 _HANN = np.hanning(WINDOW_SAMPLES).astype(np.float32)
 _EDGES = np.rint(np.geomspace(300, 3400, 10) * WINDOW_SAMPLES / SAMPLE_RATE).astype(int)
-STRETCH_FRAMES = 2 * FRAME_RATE
-MIN_AGREEMENT = 0.5  # 0 by chance, 1 for the same signal
-MAX_NEW_SHARE, MAX_NEW_FRAMES = 0.1, 20 * FRAME_RATE
 
 
 def fingerprint(samples: NDArray[np.float32]) -> Fingerprint:
@@ -26,18 +23,6 @@ def fingerprint(samples: NDArray[np.float32]) -> Fingerprint:
     power = np.abs(scipy.fft.rfft(steps * _HANN)[:, : _EDGES[-1]]) ** 2
     tilts = np.diff(np.log(np.add.reduceat(power, _EDGES[:-1], axis=1) + 1e-12), axis=1)
     return np.packbits(tilts[2:] > tilts[:-2], axis=1).ravel()
-
-
-def is_copy(part: Fingerprint, whole: Fingerprint) -> bool:
-    """Whether next to all the speech of `part` is heard in `whole`, as the same signal at one offset."""
-    times = np.flatnonzero(part)
-    if len(times) < FRAME_RATE // 2 or np.count_nonzero(whole) < len(times) / 2:
-        return False
-    agreement = agreements(part, whole, times, _best_offset(part, whole))
-    stretches = np.array_split(agreement, max(1, len(times) // STRETCH_FRAMES))
-    # The speech detector keeps a little more or less of each copy, so one stretch may agree less than the whole.
-    new = sum(len(stretch) for stretch in stretches if stretch.mean() < MIN_AGREEMENT / 2)
-    return bool(agreement.mean() >= MIN_AGREEMENT and new <= min(MAX_NEW_SHARE * len(times), MAX_NEW_FRAMES))
 
 
 def agreements(a: Fingerprint, b: Fingerprint, times: NDArray[np.integer], offset: int) -> NDArray[np.float64]:
@@ -59,15 +44,3 @@ def best_place(part: Fingerprint, whole: Fingerprint) -> tuple[float, int]:
     for n, byte in enumerate(part):
         differences += np.bitwise_count(whole[n : n + places] ^ byte)
     return 1 - (float(differences.min()) + 8) / (4 * len(part) + 8), int(differences.argmin())
-
-
-def _best_offset(part: Fingerprint, whole: Fingerprint) -> int:
-    size = scipy.fft.next_fast_len(len(part) + len(whole), real=True)
-
-    def spectrum(prints: Fingerprint, bit: int) -> NDArray[np.complex64]:
-        signs = np.where(prints >> bit & 1, np.float32(1), np.float32(-1)) * (prints > 0)
-        return scipy.fft.rfft(signs, size)
-
-    cross = sum(spectrum(whole, bit) * spectrum(part, bit).conj() for bit in range(8))
-    offset = int(scipy.fft.irfft(cross, size).argmax())
-    return offset if offset < len(whole) else offset - size

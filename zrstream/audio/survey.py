@@ -6,12 +6,12 @@ from itertools import product
 import numpy as np
 
 from zrstream.arrays import Floats, Mask
-from zrstream.audio.channels import Block, Channel
-from zrstream.audio.likeness import LOUDER, STRETCH_FRAMES, Likeness
+from zrstream.audio.channels import Block, Channel, name_of
+from zrstream.audio.likeness import LOUDER, OWN_RUN, STRETCH_FRAMES, Likeness
 from zrstream.audio.resampler import MAX_CHANNELS
 from zrstream.audio.speech import SILENCE, as_frames
 from zrstream.audio.track import Track
-from zrstream.timebase import FRAME_SAMPLES, SAMPLE_RATE
+from zrstream.timebase import FRAME_RATE, FRAME_SAMPLES, SAMPLE_RATE
 
 SPOKEN_SHARE = 0.2  # of a stretch, for it to count as speech
 # A channel has speech of its own if it has this many stretches of it, or this share. Less may be chance.
@@ -82,12 +82,26 @@ class Survey:
             groups = [list(rows)]
         return sorted(sorted(self.channels[row] for row in group) for group in groups)
 
+    def unread(self, groups: list[list[Channel]]) -> list[str]:
+        """In words, the channels that were left out as copies though they seem to have a little speech of their own."""
+        heard = [self.channels.index(channel) for group in groups for channel in group]
+        return [
+            f"{name_of([channel], self.channels)} is left out as a copy, though about {seconds} s of its speech differ"
+            for row, channel in enumerate(self.channels)
+            if (seconds := self._lacks(heard, row) * STRETCH_FRAMES // FRAME_RATE)
+        ]
+
+    def _lacks(self, rows: list[int], other: int) -> int:
+        """The stretches of another channel's speech that none of these has, if they are more than chance gives."""
+        count = 0 if other in rows else int(self._own[other, rows].min())
+        return count if count >= OWN_RUN else 0
+
     def _covers(self, row: int, other: int) -> bool:
         return row == other or self._own[other, row] < min(OWN_STRETCHES, OWN_SHARE * self._spoken[other])
 
     def _mix(self, family: list[int]) -> list[int]:
         """Of channels with the same speech: the first of the cleanest that have it all, and any that may join it."""
-        whole = sorted(row for row in family if self._covers(row, family[0]))
+        whole = sorted(row for row in family if self._covers(row, family[0]) and not self._lacks([row], family[0]))
         best = next(row for row in whole if MAX_LOSS * self._clarity(row) >= max(map(self._clarity, whole)))
         return sorted(row for row in family if row == best or self._blends(row, best))
 

@@ -58,8 +58,9 @@ class Analyser:
                 progress()
             sounds = [mix.sound("")] if ordinary else self._apart(decoder, survey, progress)
         sounds = [sound for sound in sounds if sound.passages]
+        unread = [] if ordinary else survey.unread(survey.groups(decoder.tracks))
         silence = "" if sounds else "no speech was heard" if decoder.tracks else "there is no sound track"
-        return Analysis(decoder.seconds, sounds, "; ".join(filter(None, [silence, decoder.damage])))
+        return Analysis(decoder.seconds, sounds, "; ".join(filter(None, [silence, decoder.damage, *unread])))
 
     def example(self, samples: NDArray[np.float32], start_s: float, end_s: float) -> Frames:
         """The frames of a span that a user vouches for as speech."""

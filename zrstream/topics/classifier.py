@@ -45,9 +45,11 @@ def predict(rows: Sparse, classes: Ints, learner: Learner = support_vector_machi
     # The only example of a class cannot be held out.
     tested = known[np.bincount(classes[known])[classes[known]] > 1]
     trials = np.empty((len(tested), classes.max() + 1))
-    for fold in range(min(FOLDS, len(tested))):
-        held = tested[fold::FOLDS]
-        trials[fold::FOLDS] = margins(learner, rows, classes, np.setdiff1d(known, held))[held]
+    # Each fold takes from every class alike. A class that alone lost one of its few examples would seldom be chosen.
+    folds = min(FOLDS, int(np.median(np.bincount(classes[tested])[classes[tested]]))) if len(tested) else 0
+    for fold in range(folds):
+        held = tested[fold::folds]
+        trials[fold::folds] = margins(learner, rows, classes, np.setdiff1d(known, held))[held]
     chances = scipy.special.softmax(
         _sharpness(trials, classes[tested]) * margins(learner, rows, classes, known), axis=1
     )

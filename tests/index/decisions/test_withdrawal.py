@@ -206,3 +206,13 @@ def test_the_command_asks_first_and_can_be_undone(store, inbox):
     run("index", inbox, "--store", store)
     with Archive(store) as archive:
         assert archive.file("tape03.opus")["topics"] and archive.check() == []
+
+
+def test_one_programme_of_a_half_track_tape_goes_alone_and_both_go_with_the_tape(empty):
+    put(empty, "tape.wav", wav(np.column_stack([speech(1)[: 30 * RATE], speech(2)[: 30 * RATE]])))
+    assert put(empty, "side.wav", wav(speech(1)[: 30 * RATE])) == "duplicate"
+    empty.forget("side.wav")
+    assert file_states(empty) == {"side.wav": "forgotten", "tape.wav": "indexed"}
+    assert [channel for _, channel, *_ in empty.timelines()] == ["channel 2"]
+    empty.forget("tape.wav")
+    assert put(empty, "other side.wav", wav(speech(2)[: 30 * RATE])) == "forgotten" and not empty.timelines()

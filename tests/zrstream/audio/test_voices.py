@@ -177,3 +177,16 @@ def test_a_quiet_speaker_is_heard_as_at_equal_levels(under_db, turn_s):
 def test_speech_over_music_is_found():
     (sound,) = analyse(wav(A + melody(12) * A.std() / melody(12).std() / 3)).sounds
     assert_same_speech(frames_by_time(sound), alone("A"), 0.6)
+
+
+@pytest.mark.parametrize("first_has_more", [False, True])
+def test_a_late_copy_with_a_little_speech_of_its_own_is_heard_or_named(first_has_more):
+    shared, extra, pause = np.concatenate([speech(1), speech(2)]), speech(3)[: 10 * RATE], np.zeros(10 * RATE)
+    first = np.concatenate([shared, speech(4)[: 10 * RATE] if first_has_more else pause, pause, np.zeros(3200)])
+    second = np.concatenate([np.zeros(3200), shared, pause, extra])
+    analysis = analyse(channels(first, second))
+    (sound,) = analysis.sounds
+    if first_has_more:
+        assert "is left out as a copy" in analysis.note and sound.channel not in analysis.note
+    else:
+        assert (sound.channel, analysis.note) == ("channel 2", "")
