@@ -24,7 +24,7 @@ def classify(table: Table, store: StoreDir = None, config: Config = None) -> Non
         result = archive.classify(labels)
     _report(result.labels, result.skipped)
     if result.accuracy is None:
-        log.info("no cross-validated accuracy: too few labelled recordings to tell; give three of each label")
+        log.info("no cross-validated accuracy: too few to tell, as no two recordings have the same label")
     else:
         log.info("cross-validated accuracy: %.1f%% of %d labelled recordings", 100 * result.accuracy, result.tested)
     write_csv(sys.stdout, ("file", "label", "confidence"), ((g.file, g.label, g.confidence) for g in result.guesses))

@@ -18,7 +18,8 @@ Learner = Callable[[], Any]  # makes a scikit-learn classifier that has a `decis
 
 FOLDS = 10
 TOPIC_WEIGHT = 0.15
-USUAL_SHARPNESS = 6.0
+USUAL_SHARPNESS = 2.0
+OUTSIDER_QUANTILE, MIN_OUTSIDERS = 0.1, 5  # so low a margin is that of a row of another class
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def features(bags: Sparse, mixtures: Doubles) -> Sparse:
 
 
 def support_vector_machine() -> LinearSVC:
-    return LinearSVC(C=1, class_weight="balanced", dual=True, random_state=0)
+    return LinearSVC(C=1, class_weight="balanced", fit_intercept=False, dual=True, random_state=0)
 
 
 def predict(rows: Sparse, classes: Ints, learner: Learner = support_vector_machine) -> Prediction:
@@ -57,9 +58,16 @@ def predict(rows: Sparse, classes: Ints, learner: Learner = support_vector_machi
 
 
 def margins(learner: Learner, rows: Sparse, classes: Ints, training: Ints) -> Doubles:
-    """Rows × classes, after learning from the `training` rows."""
+    """Rows × classes, after learning from the `training` rows.
+
+    A class with more examples scores higher on every row, so each is measured from what it gives to outsiders.
+    """
     scores = learner().fit(rows[training], classes[training]).decision_function(rows)
-    return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+    scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+    if len(rest := np.delete(scores, training, axis=0)) < MIN_OUTSIDERS:
+        return scores
+    floors = np.quantile(rest, OUTSIDER_QUANTILE, axis=0)
+    return (scores - floors) / ((rest - floors).std() + 1e-9)
 
 
 def _sharpness(trials: Doubles, truth: Ints) -> float:
