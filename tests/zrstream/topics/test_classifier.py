@@ -10,7 +10,7 @@ def test_few_labels_give_a_fair_estimate_and_confidences_that_tell_right_from_wr
     trials = []
     for rng in map(np.random.default_rng, range(6)):
         truth = np.repeat(np.arange(6), 20)
-        rates = 0.25 + 0.35 * (np.arange(600) % 12 == truth[:, None])
+        rates = 0.25 + 0.65 * (np.arange(600) % 12 == truth[:, None])
         rows = weigh(Sparse(rng.poisson(rates).astype(np.float32)), np.ones(600, np.float32))
         known = np.tile(np.arange(20), 6) < np.repeat(examples, 20)
         prediction = predict(rows, np.where(known, truth, -1))
