@@ -6,10 +6,11 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 
 from zrstream.errors import UsageError
 from zrstream.extent import ENDLESS, Extent
-from zrstream.index.decisions import claims, consent, corrections, labels
+from zrstream.index.decisions import anchors, claims, consent, corrections, labels
 from zrstream.index.decisions.consent import Reach
 from zrstream.index.query import decided
 from zrstream.index.query.audience import Audience
@@ -112,7 +113,7 @@ class Curator(Reader):
         with self._store.trial() as txn:
             if undo:
                 return consent.reach_of(txn, consent.to_lift(txn, kind, _names(txn, names), stretch))
-            return consent.reach_of(txn, [consent.draft(txn, kind, target, stretch) for target in targets])
+            return consent.reach_of(txn, consent.drafts(txn, kind, targets, stretch, self._survey))
 
     def full_names(self, *names: StrPath) -> list[str]:
         """As `export files` prints them."""
@@ -153,18 +154,29 @@ class Curator(Reader):
         closed = [name for text, names in found.items() if restricted[text] for name in names or [text]]
         targets = [consent.target(self._store, name) for name in closed]
         opened = [name for text, names in found.items() if not restricted[text] for name in names or [text]]
+        self._rehearse("restriction", targets, None)
         with self._consenting() as txn:
-            return consent.set_access(txn, targets, opened, [text for text, names in found.items() if not names])
+            made = consent.drafts(txn, "restriction", targets, None, self._survey)
+            return consent.set_access(txn, made, opened, [text for text, names in found.items() if not names])
 
     def _targets(self, names: tuple[StrPath, ...]) -> list[consent.Target]:
         with self._store.read() as txn:
             found = _names(txn, names)
         return [consent.target(self._store, name) for name in found]
 
+    @cached_property
+    def _survey(self) -> anchors.Survey:
+        return anchors.Survey()
+
+    def _rehearse(self, kind: ConsentKind, targets: list[consent.Target], stretch: Extent | None) -> None:
+        """Look for the sounds in the whole archive now, while that holds nobody up."""
+        with self._store.trial() as txn:
+            consent.drafts(txn, kind, targets, stretch, self._survey)
+
     def _impose(self, kind: ConsentKind, names: tuple[StrPath, ...], stretch: Extent | None) -> list[Reach]:
-        targets = self._targets(names)
+        self._rehearse(kind, targets := self._targets(names), stretch)
         with self._consenting() as txn:
-            claims.save(txn, consents := [consent.draft(txn, kind, target, stretch) for target in targets])
+            claims.save(txn, consents := consent.drafts(txn, kind, targets, stretch, self._survey))
             txn.header.unpurged |= kind == "withdrawal"  # an earlier version of the file may be in the freed pages
             return consent.reach_of(txn, consents)
 
@@ -184,6 +196,7 @@ class Curator(Reader):
             yield txn
             txn.header.revision += 1
             count_topics(txn)
+        vars(self).pop("_survey", None)
         if txn.header.unpurged and not purge(self._store, PATIENCE_S):
             log.warning("another program is still reading the old pages: the next `index` or `watch` wipes them")
 

@@ -1,5 +1,6 @@
 """The store's one writer of speech: what `Archive.add` and the daemon are built on."""
 
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -21,12 +22,13 @@ if TYPE_CHECKING:
     from zrstream.index.refresh.publish import Draft
 
 MAX_ATTEMPTS = 8
-PURGE_PATIENCE_S = 2.0  # the writer tries again whenever it is idle
+PURGE_PATIENCE_S, PURGE_AGAIN_S = 2.0, 60.0  # a long reader, or `forget` itself, may be in the way
 
 
 class Writer:
     def __init__(self, store: Store, lock: WriterLock, folder: Path, follow_links: bool) -> None:
         self._store, self._lock, self.folder, self._follow_links = store, lock, folder, follow_links
+        self._purge_at = 0.0
         self.progress: Callable[[], object] = lambda: None  # called often; it may raise to abandon the work in hand
 
     @cached_property
@@ -98,8 +100,8 @@ class Writer:
             from zrstream.index.ingest.succession import sweep
 
             self._store.change(lambda txn: sweep(txn, settled))
-        if header.unpurged:
-            purge(self._store, PURGE_PATIENCE_S)
+        if header.unpurged and time.monotonic() >= self._purge_at and not purge(self._store, PURGE_PATIENCE_S):
+            self._purge_at = time.monotonic() + PURGE_AGAIN_S
 
     def has_settled(self) -> bool:
         """Whether every file of the folder has been read as it now is. It scans only if that matters to `tidy`."""

@@ -1,5 +1,6 @@
 """Where a decision's places are now. A sound that has no speech in the store is followed by its fingerprint."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,9 @@ from zrstream.timebase import FRAME_RATE
 
 if TYPE_CHECKING:
     from zrstream.audio.fingerprint import Fingerprint
+    from zrstream.audio.overlap import Overlap
 
+BATCH_FRAMES = 20 * 3600 * FRAME_RATE  # of sounds that are looked for in one pass
 SUBSTANTIAL_FRAMES = 30 * FRAME_RATE  # of speech; less may be a jingle, unless it is half of what holds it
 
 
@@ -35,39 +38,74 @@ def import_sound(txn: Transaction, sound: str, fingerprint: "Fingerprint") -> st
     return sound
 
 
-def follow(txn: Transaction, sounds: Iterable[str]) -> None:
-    """Keep track of where these sounds are heard: in every recording now, and through `introduce` in later ones."""
-    if new := [sound for sound in dict.fromkeys(sounds) if sound not in txn.relations]:
-        recordings = txn.recordings.keys()
+class Survey:
+    """Remembers its comparisons, so that the slow ones can be made before a write transaction."""
+
+    def __init__(self) -> None:
+        self._found: dict[str, dict[str, Relation]] = {}
+        self._seen: dict[str, frozenset[str]] = {}  # the recordings that each sound was compared with
+
+    def follow(self, txn: Transaction, sounds: Iterable[str]) -> None:
+        """Keep track of where sounds are heard: in every recording now, and through `introduce` in later ones."""
+        if not (new := [sound for sound in dict.fromkeys(sounds) if sound not in txn.relations]):
+            return
+        recordings, groups = frozenset(txn.recordings.keys()), defaultdict(list)
         for sound in new:
-            txn.relations[sound] = dict(_compare(txn, sound, recordings, False))
+            groups[self._seen.get(sound, frozenset())].append(sound)
+        for seen, group in groups.items():
+            for sound, recording, prints, theirs, overlaps in _overlaps(txn, group, sorted(recordings - seen)):
+                self._found.setdefault(sound, {})[recording] = _relation(prints, theirs, overlaps)
+        for sound in new:
+            txn.relations[sound], self._seen[sound] = self._found.get(sound, {}), recordings
+
+
+def follow(txn: Transaction, sounds: Iterable[str]) -> None:
+    Survey().follow(txn, sounds)
 
 
 def introduce(txn: Transaction, recording: str) -> None:
     """Compare a new recording with every sound that is followed."""
-    for sound, relation in _compare(txn, recording, txn.relations.keys(), True):
-        txn.relations[sound] = txn.relations[sound] | {recording: relation}
+    from zrstream.audio.overlap import reversed_overlaps
+
+    for _, sound, own, theirs, overlaps in _overlaps(txn, [recording], txn.relations.keys()):
+        txn.relations[sound] |= {recording: _relation(theirs, own, reversed_overlaps(overlaps))}
 
 
-def _compare(txn: Transaction, one: str, others: list[str], is_recording: bool) -> Iterator[tuple[str, Relation]]:
-    """The relations between one sound and many recordings, or between one recording and many sounds."""
-    from zrstream.audio import overlap
+def _overlaps(
+    txn: Transaction, few: list[str], many: list[str]
+) -> "Iterator[tuple[str, str, Fingerprint, Fingerprint, list[Overlap]]]":
+    """Each pair that shares speech, their fingerprints, and where. The few are indexed, and the many read."""
+    from zrstream.audio.overlap import Finder
 
-    if not others:
-        return
-    finder = overlap.Finder(own := txn.fingerprints[one])
-    for other in others:
-        theirs = txn.fingerprints[other]
-        if not (
-            overlaps := [(0, len(own), 0)] if np.array_equal(own, theirs) and own.any() else finder.overlaps(theirs)
-        ):
-            continue
-        sides = [(own, overlaps), (theirs, overlap.reversed_overlaps(overlaps))]
-        (sound, in_sound), (recording, in_recording) = sides[::-1] if is_recording else sides
-        within, holds = overlap.is_covered(recording, in_recording), overlap.is_covered(sound, in_sound)
-        substantial = np.count_nonzero(sound) >= min(SUBSTANTIAL_FRAMES, int(np.count_nonzero(recording)) // 2)
-        same = within and holds and overlap.is_same(sound, recording)
-        yield other, Relation(in_sound, within, holds, bool(substantial), same)
+    waiting = iter(few if many else [])
+    while batch := _batch(txn, waiting):
+        ids, prints = list(batch), list(batch.values())
+        finder, by_length = Finder(*prints), defaultdict(list)
+        for n in (n for n, own in enumerate(prints) if own.any()):
+            by_length[len(prints[n])].append(n)
+        for other in many:
+            theirs = txn.fingerprints[other]
+            equal = {
+                n: [(0, len(theirs), 0)] for n in by_length.get(len(theirs), []) if np.array_equal(prints[n], theirs)
+            }
+            for n, overlaps in (equal | finder.overlaps(theirs)).items():  # a very short sound is found only if equal
+                yield ids[n], other, prints[n], theirs, overlaps
+
+
+def _batch(txn: Transaction, sounds: Iterator[str]) -> "dict[str, Fingerprint]":
+    batch, frames = {}, 0
+    while frames < BATCH_FRAMES and (sound := next(sounds, None)) is not None:
+        batch[sound] = txn.fingerprints[sound]
+        frames += len(batch[sound])
+    return batch
+
+
+def _relation(sound: "Fingerprint", recording: "Fingerprint", overlaps: "list[Overlap]") -> Relation:
+    from zrstream.audio.overlap import is_covered, is_same, reversed_overlaps
+
+    within, holds = is_covered(recording, reversed_overlaps(overlaps)), is_covered(sound, overlaps)
+    substantial = np.count_nonzero(sound) >= min(SUBSTANTIAL_FRAMES, int(np.count_nonzero(recording)) // 2)
+    return Relation(overlaps, within, holds, bool(substantial), within and holds and is_same(sound, recording))
 
 
 def projected(place: Place, relation: Relation) -> list[Extent]:

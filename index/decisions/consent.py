@@ -89,21 +89,38 @@ def _sounds(txn: Transaction, named: Target) -> tuple[list[str], list[str]]:
     return digests, sounds + [anchors.new_sound(txn, named.digest, *sound) for sound in named.sounds.items()]
 
 
-def draft(txn: Transaction, kind: ConsentKind, named: Target, stretch: Extent | None) -> Consent:
-    """A consent for the file, which knows its whole copies by name. One that was made before is brought up to date."""
-    digests, sounds = _sounds(txn, named)
+def drafts(
+    txn: Transaction, kind: ConsentKind, targets: list[Target], stretch: Extent | None, survey: anchors.Survey
+) -> list[Consent]:
+    """A consent for each file, which knows its whole copies by name. One made before is brought up to date."""
+    held = [_sounds(txn, named) for named in targets]
+    survey.follow(txn, (sound for _, sounds in held for sound in sounds))
+    known = {
+        name: each
+        for each in txn.consents.values()
+        if (each.kind, each.stretch) == (kind, stretch)
+        for name in each.names
+    }
+    made: dict[str, Consent] = {}
+    for named, (digests, sounds) in zip(targets, held, strict=True):
+        old = known.get(named.name) or Consent(secrets.token_hex(6), kind, time.time(), stretch, [])
+        made[old.id] = new = _extended(txn, made.get(old.id, old), named, digests, sounds)
+        known |= dict.fromkeys(new.names, new)
+    survey.follow(txn, (sound for consent in made.values() for sound in sounds_of(consent)))
+    return list(made.values())
+
+
+def _extended(txn: Transaction, old: Consent, named: Target, digests: list[str], sounds: list[str]) -> Consent:
+    kind, stretch = old.kind, old.stretch
     if stretch and sounds and not named.sounds and all(stretch[0] >= txn.recordings[each].frames for each in sounds):
         raise UsageError(f"that stretch starts after the end of {printable(named.name)}")
     if named.signature and named.name not in txn.files:
         file_states.queue(txn, File(named.name, named.signature))
-    anchors.follow(txn, sounds)
     digests += sorted(claims.whole_copies(txn, sounds))
     names = [name for digest in digests if (content := txn.contents.get(digest)) for name in content.names]
     originals = [
         recording.original for each in sounds if (recording := txn.recordings.get(each)) and recording.original
     ]
-    same = (c for c in txn.consents.values() if (c.kind, c.stretch) == (kind, stretch) and named.name in c.names)
-    old = next(same, None) or Consent(secrets.token_hex(6), kind, time.time(), stretch, [])
     return replace(
         old,
         names=_once(old.names, [named.name], names),
@@ -121,7 +138,6 @@ def _once(*lists: Iterable[str]) -> list[str]:
 
 def reach_of(txn: Transaction, consents: list[Consent]) -> list[Reach]:
     """Every file that the consents cover, in order of name."""
-    anchors.follow(txn, (sound for consent in consents for sound in sounds_of(consent)))
     extents: dict[str, list[Extent]] = {}
     for consent in consents:
         found = [(name, [consent.stretch] if consent.stretch else WHOLE) for name in consent.names[:1]]
@@ -188,16 +204,14 @@ def _covers(txn: Transaction, consent: Consent, sounds: list[str]) -> bool:
     return any(map(is_whole, claims.claims_of(txn, consent, set(sounds)).values()))
 
 
-def set_access(txn: Transaction, closed: list[Target], opened: list[str], unknown: list[str]) -> Access:
+def set_access(txn: Transaction, made: list[Consent], opened: list[str], unknown: list[str]) -> Access:
     """Where copies of one recording disagree, it is restricted."""
-    drafts = [draft(txn, "restriction", named, None) for named in closed]
-    drafts = list({frozenset(consent.names): consent for consent in drafts}.values())
-    wanted, free = {name for consent in drafts for name in consent.names}, set(opened)
+    wanted, free = {name for consent in made for name in consent.names}, set(opened)
     whole = (each for each in txn.consents.values() if (each.kind, each.stretch) == ("restriction", None))
     lifted = [each for each in whole if free.intersection(each.names[:1]) and wanted.isdisjoint(each.names)]
-    claims.save(txn, drafts, lifted, time.time())
+    claims.save(txn, made, lifted, time.time())
     files = filter(None, map(txn.files.get, opened))
     kept = [
         file.name for file in files if file.restricted or any(r.restricted for r in recordings_of(txn, file.digest))
     ]
-    return Access(len(closed), [printable(each.names[0]) for each in lifted], unknown, list(map(printable, kept)))
+    return Access(len(wanted), [printable(each.names[0]) for each in lifted], unknown, list(map(printable, kept)))

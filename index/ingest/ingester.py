@@ -118,8 +118,8 @@ class Ingester:
             if succession.is_vacant(txn, old) and succession.hand_over(txn, old, txn.contents[digest]):
                 return True
         if former and not (old := txn.contents[former]).names and not succession.hand_over_to_a_copy(txn, old):
-            finders = [Finder(txn.fingerprints[each]) for each in old.recordings]
-            if any(finder.overlaps(txn.fingerprints[new.id]) for finder in finders for new in recordings):
+            finder = Finder(*(txn.fingerprints[each] for each in old.recordings))
+            if any(finder.overlaps(txn.fingerprints[new.id]) for new in recordings):
                 erase.delete_content(txn, old)
         return False
 

@@ -1,6 +1,7 @@
 """Reading one file of the folder: its digest, and its analysis unless the store knows the content."""
 
 import hashlib
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -54,11 +55,11 @@ def read(
         with store.read() as txn:
             known = digest in txn.contents and not lacks_speech(txn, digest)
         analysis = None if known else analyser(path)
-    except (FileNotFoundError, NotADirectoryError, InterruptedError):
-        return None
     except AudioError as error:
         problem, passing = str(error), isinstance(error, PassingError)
     except OSError as error:
+        if isinstance(error, FileNotFoundError | NotADirectoryError) and not os.path.exists(path):
+            return None
         problem, passing = f"the disk or the share failed to read it ({error.strerror})", True
     with suppress(OSError):
         if signature_of(path.stat()) != signature:

@@ -37,11 +37,15 @@ def serial(store: Path) -> int | None:
 
 def read(store: Path) -> tuple[Ledger, dict[str, NDArray[np.uint8]]]:
     """The ledger and its fingerprints; empty if there is none."""
-    if (number := serial(store)) is None:
-        return Ledger([], {}), {}
-    ledger = as_json(Ledger).decode(_load(store / FOLDER / f"{number}.json"))
-    sounds = {sound for consent in ledger.consents for sound in sounds_of(consent)}
-    return ledger, {sound: np.frombuffer(_load(_sound_file(store, sound)), np.uint8) for sound in sounds}
+    while (number := serial(store)) is not None:
+        try:
+            ledger = as_json(Ledger).decode(_load(store / FOLDER / f"{number}.json"))
+            sounds = {sound for consent in ledger.consents for sound in sounds_of(consent)}
+            return ledger, {sound: np.frombuffer(_load(_sound_file(store, sound)), np.uint8) for sound in sounds}
+        except DamageError:
+            if serial(store) == number:  # else it was replaced meanwhile
+                raise
+    return Ledger([], {}), {}
 
 
 def of(txn: Transaction) -> Ledger:

@@ -1,21 +1,30 @@
 """Wiping withdrawn speech from the places where deleting it leaves it."""
 
+import fcntl
 import shutil
 from contextlib import closing, suppress
 
 from zrstream.errors import StoreBusyError
 from zrstream.index.store.database import Store
-from zrstream.index.store.disk import CACHE, DATA, draft_of
-from zrstream.index.store.locks import FolderLock
+from zrstream.index.store.disk import CACHE, DATA, draft_of, open_private
+from zrstream.index.store.locks import FolderLock, acquire
 from zrstream.index.upkeep import transfer
 
+LOCK = ".purge.lock"
 REINDEXING, STAGING = ".reindexing", ".staging"
 
 
 def purge(store: Store, patience_s: float) -> bool:
     """Wipe the FAISS file, unfinished copies of the store, and its freed pages. False if a reader kept those in use."""
+    with open_private(store.path / LOCK, flags=0) as lock:
+        return acquire(lock.fileno(), fcntl.LOCK_EX, limit_s=patience_s) and _purge(store, patience_s)
+
+
+def _purge(store: Store, patience_s: float) -> bool:
     with store.read() as txn:
         erasures = txn.header.erasures
+    if not txn.header.unpurged:
+        return True
     if (store.path / CACHE).exists() or draft_of(store.path / CACHE).exists():
         from zrstream.index.store.patch_index import PatchIndex
 

@@ -89,7 +89,9 @@ class Intake:
 
     def _take_requeued(self) -> None:
         """The files that another command, or a change to another file, has queued; and those due another try."""
-        names = [file.name for file in self._writer.take_requeued()]
+        requeued = {file.name: file.signature for file in self._writer.take_requeued()}
+        names = list(requeued)
+        self._known.update({name: signature for name, signature in requeued.items() if name not in self._known})
         for name, (due, waited) in self._retries.items():
             if due <= time.monotonic():
                 names.append(name)
@@ -149,8 +151,10 @@ class Intake:
             try:
                 reading = future.result()
             except WorkerStartError:
-                del self._reading[name]
-                self._waiting |= {name: 0.0} if name in self._known else {}
+                for each, other in list(self._reading.items()):  # they all start again, once there is a worker
+                    if other.cancel() or (other.done() and other.exception()):
+                        del self._reading[each]
+                        self._waiting |= {each: 0.0} if each in self._known else {}
                 raise
             if reading is not None and reading.signature == self._known.get(name):
                 file = self._writer.commit(reading)

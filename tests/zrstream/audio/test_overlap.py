@@ -2,7 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zrstream.audio.overlap import BREAK_EVEN, MARGIN, MIN_GAIN, Finder, copy_offset, is_same
+from zrstream.audio.diagonal import BREAK_EVEN
+from zrstream.audio.overlap import MARGIN, MIN_GAIN, Finder, copy_offset, is_same
 
 
 def noisy(sound, rng, share):
@@ -28,7 +29,7 @@ def test_the_finder_gives_the_offsets_of_an_exhaustive_search_and_covers_each_pi
     pieces = [(int(rng.integers(0, 550)), at) for at in (20, 380)]
     for start, at in pieces:
         b[at : at + 150] = noisy(a[start : start + 150], rng, 0.1)
-    found = Finder(a).overlaps(b)
+    found = Finder(b[::-1], a).overlaps(b)[1]
     assert {offset for *_, offset in found} == slow_offsets(a, b)
     for start, at in pieces:
         assert any(o == at - start and start - 2 * MARGIN < s <= start and start + 150 <= e for s, e, o in found)
