@@ -28,7 +28,7 @@ from zrstream.timebase import FRAME_RATE
 
 NEIGHBOURS = 19  # of which about three are the patch itself and those beside it
 # In a large archive, half of the patches find more matches than are kept, but a rare word's have more rivals.
-LARGE_STRIDE, LARGE_NEIGHBOURS = 2, 26
+LARGE_FRAMES, LARGE_STRIDE, LARGE_NEIGHBOURS = 24 * 3600 * FRAME_RATE, 2, 26
 LEARNING_PASSAGES = 60
 PROBE_FRAMES = 30 * FRAME_RATE
 PROBE_STEP, PROBE_NEIGHBOURS = 6, 4  # a copy is so like its source that a sparse search finds it
@@ -79,7 +79,7 @@ class Matcher:
 
     def link(self, txn: Transaction, passage: int, rows: Posteriorgram) -> None:
         """Match a stored passage against itself and all before it, and add its links and replays."""
-        large = txn.header.speech_frames > link_graph.LARGE_FRAMES
+        large = txn.header.speech_frames > LARGE_FRAMES
         candidates = earlier_candidates(self.index, passage, rows, large)
         matches = verify(passage, rows, *candidates, txn.speech.peek)
 
@@ -90,7 +90,7 @@ class Matcher:
 
         if len(replays := find_replays(rows, matches, txn.speech.peek, agreement)):
             txn.replays[passage] = replays
-        _add_links(txn, passage, matches[~is_replayed(matches, replays)], large)
+        _add_links(txn, passage, matches[~is_replayed(matches, replays)])
         self._progress()
 
     def sources(self, txn: Transaction, passage: Passage) -> list[int]:
@@ -125,7 +125,7 @@ def _set_quantiser(txn: Transaction, quantiser: NDArray[np.uint8], frames: int) 
     txn.header.generation = hashlib.sha256(txn.arrays["basis"].tobytes() + quantiser.tobytes()).hexdigest()[:16]
 
 
-def _add_links(txn: Transaction, passage: int, matches: Matches, one_sided: bool) -> None:
+def _add_links(txn: Transaction, passage: int, matches: Matches) -> None:
     if not len(matches):
         return
     others, which = np.unique(passage_of(matches["b"]), return_inverse=True)
@@ -133,9 +133,7 @@ def _add_links(txn: Transaction, passage: int, matches: Matches, one_sided: bool
     matches["score"] += frontend(txn).voice_allowance * gaps
     best = thin(matches, strength(matches["score"], gaps))
     regions = np.column_stack([matches["a"][best], matches["b"][best]])
-    stored = link_graph.near(txn, regions[:, 0] if one_sided else regions.ravel())
+    stored = link_graph.near(txn, regions.ravel())
     intervals = collapse(regions.ravel(), stored["interval"]).reshape(-1, 2)
     links = halves(regions, intervals, matches["score"][best], gaps[best])
-    if one_sided:
-        links = links[passage_of(links["interval"]) == passage]
     link_graph.add(txn, stored, links[links["interval"] != links["other"]])

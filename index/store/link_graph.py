@@ -12,8 +12,6 @@ from zrstream.index.store.transaction import Transaction
 from zrstream.span import Spans, passage_at, passage_of, run_of, spans_touch
 from zrstream.timebase import FRAME_RATE
 
-# Past this much speech the graph is never clustered whole, so only the later end of a new link holds it. Otherwise
-# each new passage would rewrite thousands of old records.
 LARGE_FRAMES = 24 * 3600 * FRAME_RATE
 KEY_SHIFT = 16  # a span less its length and the low byte of its start
 KEYS_PER_PASSAGE = 256
@@ -34,8 +32,10 @@ def add(txn: Transaction, stored: Links, new: Links) -> None:
     best = strongest(_joined([stored.view(RAW)[touched], new]))
     rest = ~touched & is_in(intervals >> KEY_SHIFT, distinct(names >> KEY_SHIFT))
     merged = np.insert(stored.view(RAW)[rest], np.searchsorted(intervals[rest], best["interval"]), best.view(RAW))
+    before = dict(slices(intervals >> KEY_SHIFT))
     for key, part in slices(merged.view(LINK)["interval"] >> KEY_SHIFT):
-        txn.links[key] = merged[part].view(LINK)
+        if merged[part].tobytes() != stored[before.get(key, slice(0))].tobytes():  # a common word's are mostly full
+            txn.links[key] = merged[part].view(LINK)
 
 
 def links_of(txn: Transaction, first: int, stop: int, alive: Ints | None = None) -> Links:

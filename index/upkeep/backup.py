@@ -44,6 +44,8 @@ def restore(path: Path, backup: Path, ask: Callable[[str], object]) -> None:
     """
     if path.resolve() == backup.resolve():
         raise UsageError("that is the store itself: give the folder of a backup")
+    if not (backup / DATA).is_file():
+        raise StoreError(f"there is no backup in {backup}: it holds no {DATA}")
     if faults := verify(backup):
         raise StoreError(f"the backup in {backup} is damaged, so nothing was restored: {'; '.join(faults[:3])}")
     refuse_network_disk(path)

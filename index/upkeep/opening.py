@@ -1,5 +1,6 @@
 """Opening a store's folder: creating or upgrading the store first, and finishing a withdrawal that it has missed."""
 
+import logging
 import random
 import shutil
 import tempfile
@@ -15,6 +16,8 @@ from zrstream.index.store.locks import FolderLock, WriterLock
 from zrstream.index.store.records import FORMAT
 from zrstream.index.upkeep import transfer
 from zrstream.index.upkeep.purge import STAGING, purge
+
+log = logging.getLogger(__name__)
 
 PATIENCE_S = 60.0  # for readers that keep withdrawn speech in use
 
@@ -53,6 +56,7 @@ def _try_upgrade(path: Path, lock: FolderLock) -> bool:
             if store.format == FORMAT:
                 return True
         stack.enter_context(closing(WriterLock(path)))
+        log.info("converting the store at %s to format %d; this is done once", path, FORMAT)
         stack.callback(shutil.rmtree, staged := fresh_staging(path), ignore_errors=True)
         current_copy(path, staged)
         with closing(Store(staged)) as store:

@@ -10,6 +10,8 @@ from using import put, retold, rows, scan
 
 from zrstream.errors import UsageError
 from zrstream.index import Archive
+from zrstream.index.store import link_graph
+from zrstream.span import passage_of
 
 
 def links(archive):
@@ -163,3 +165,13 @@ def test_deposits_on_other_disks_join_a_store_that_began_with_one(store, inbox, 
         disk.rename(tmp_path / "unplugged")
         archive.take_in()
         assert archive.file("new.wav")["state"] == "missing" and archive.file("new.wav")["topics"]
+
+
+@pytest.mark.parametrize("large_frames", [0, 10**9], ids=["large", "small"])
+def test_at_every_size_both_ends_of_a_link_join_stored_intervals(archive, monkeypatch, large_frames):
+    monkeypatch.setattr("zrstream.index.ingest.matcher.LARGE_FRAMES", large_frames)
+    put(archive, "again.wav", retold(3))
+    with archive._store.read() as txn:
+        old, new = link_graph.links_of(txn, 0, 24), link_graph.links_of(txn, 24, 25)
+    far = new["other"][passage_of(new["other"]) < 24]
+    assert len(far) > 50 and np.isin(far, old["interval"]).all() and (passage_of(old["other"]) == 24).any()
