@@ -39,7 +39,7 @@ class Reader:
         self._store, self.model, self._public = store, model, public
 
     @contextmanager
-    def _view(self) -> Iterator[Audience]:
+    def _asking(self) -> Iterator[Audience]:
         with self._store.read() as txn:
             yield Audience(txn, self._public)
 
@@ -63,7 +63,7 @@ class Reader:
         return path
 
     def topics(self) -> list[Topic]:
-        with self._view() as audience:
+        with self._asking() as audience:
             return queries.topics(audience)
 
     def why_no_topics(self) -> str:
@@ -71,7 +71,7 @@ class Reader:
             return queries.why_no_topics(txn)
 
     def topic(self, number: int) -> Topic:
-        with self._view() as audience:
+        with self._asking() as audience:
             return queries.topic(audience, number)
 
     def term(self, number: int, doubtful: bool = False) -> Term:
@@ -82,16 +82,16 @@ class Reader:
 
     def terms(self, numbers: list[int], doubtful: bool = False, limit: int | None = None) -> dict[int, Term]:
         """Those that exist, each with up to `limit` places. One pass over the archive serves them all."""
-        with self._view() as audience:
+        with self._asking() as audience:
             return queries.terms(audience, numbers, doubtful, limit)
 
     def file(self, name: StrPath) -> dict[str, Any]:
-        with self._view() as audience:
+        with self._asking() as audience:
             return queries.file_details(audience, os.fspath(name))
 
     def timelines(self) -> list[tuple[str, str, float, list[Stretch]]]:
         """Each recording's name, channel, length and stretches."""
-        with self._view() as audience:
+        with self._asking() as audience:
             return [
                 (printable(of.name), of.channel, of.seconds, list(map(queries.stretch_of, timeline(audience, of))))
                 for of in audience.recordings()
@@ -102,19 +102,19 @@ class Reader:
         listing = listings.TABLES[kind]
         with self._store.read() as txn:
             columns = listing.columns.split() + listing.channels.split() * txn.header.channels
-        return columns, (row[: len(columns)] for row in listing.rows(self._view))
+        return columns, (row[: len(columns)] for row in listing.rows(self._asking))
 
     def graph(self) -> Iterator[tuple[list[listings.Row], list[listings.Row]]]:
-        return listings.graph(self._view)
+        return listings.graph(self._asking)
 
     def annotations(self, *names: str) -> dict[tuple[str, str], Callable[[], tiers.Annotation]]:
         """By name and channel, a function that makes the tiers of each named recording, or of every one."""
-        with self._view() as audience:
+        with self._asking() as audience:
             recordings, found = tiers.annotated(audience, list(names)), sure(all_occurrences(audience.txn))
         spans = found["span"].copy()
 
         def make(sound: str) -> tiers.Annotation:
-            with self._view() as audience:
+            with self._asking() as audience:
                 if (recording := audience.txn.recordings.get(sound)) is None or not audience.knows(recording):
                     raise UsageError("a recording was withdrawn or replaced meanwhile: export again")
                 return tiers.annotation(audience, recording, found, spans)
@@ -122,10 +122,10 @@ class Reader:
         return {(recording.name, recording.channel): partial(make, recording.id) for recording in recordings}
 
     def listen(self, clips: Iterable[Clip], threads: int = 1) -> dict[Clip, hearing.Heard]:
-        return hearing.listen(self._view, clips, threads)
+        return hearing.listen(self._asking, clips, threads)
 
     def compare(self, clip: Clip, other: Clip) -> tuple[Floats, Ints] | None:
-        with self._view() as audience:
+        with self._asking() as audience:
             return hearing.compare(audience, clip, other)
 
     @cached_property
@@ -144,8 +144,8 @@ class Reader:
         end = math.inf if end is None else end
         if not 0 <= start < end or not 1 <= limit <= MAX_HITS:
             raise UsageError(f"the start must be from 0 and before the end, and the limit from 1 to {MAX_HITS}")
-        query = probe(self._view, self._patches, self.model, os.fspath(audio), (start, end), channel)
-        with self._view() as audience:
+        query = probe(self._asking, self._patches, self.model, os.fspath(audio), (start, end), channel)
+        with self._asking() as audience:
             if waiting := queries.why_waiting(audience.txn):
                 raise UsageError(f"nothing can be searched yet: {waiting}")
             return search(audience, self._patches, query, limit) if audience.txn.header.generation else []
@@ -161,7 +161,7 @@ class Reader:
         """Score the topics against the labels of some files, by name."""
         from zrstream.index.query.evaluation import evaluate
 
-        with self._view() as audience:
+        with self._asking() as audience:
             return evaluate(audience, given)
 
 

@@ -37,8 +37,8 @@ def claims_of(txn: Transaction, consent: Consent, only: set[str] | None = None) 
 
 def _claim(txn: Transaction, consent: Consent, place: Place, recording: str, relation: Relation) -> list[Extent]:
     if consent.stretch is None:
-        carries = consent.kind == "withdrawal" and relation.holds and relation.substantial
-        return WHOLE if relation.within or carries else anchors.projected(place, relation)
+        goes_whole = consent.kind == "withdrawal" and relation.holds and relation.substantial
+        return WHOLE if relation.within or goes_whole else anchors.projected(place, relation)
     extents = [(place.start, place.end)] if recording == place.sound else anchors.projected(place, relation)
     speech = np.flatnonzero(txn.fingerprints[recording])
     outside = np.count_nonzero(~touches(speech, speech + 1, extents))

@@ -39,13 +39,13 @@ def _with_version(
     if name in consent.names:
         named = bool(shared) or name in _moved_names(txn, consent, name)
     else:
-        named = inode in consent.inodes and any(relation.holds for *_, relation in shared)
+        named = inode in consent.inodes and (not consent.places or any(relation.holds for *_, relation in shared))
     sounds = []
     if known:  # these bytes were not read before, or they are now heard in another way, as channel by channel
         whole = {each for _, each, relation in shared if relation.within}
         sounds = [each for each in content.recordings if each not in whole]
-    elif named and not consent.places:
-        sounds = fresh
+    elif named and not consent.places:  # it was named before it could be read: it is whatever it turns out to be
+        sounds = content.recordings
     elif named and not shared:  # for a stretch, this may be another take, in which only the times can find it
         sounds = fresh if consent.stretch else []
     elif named:

@@ -56,7 +56,8 @@ def delete_recordings(txn: Transaction, content: Content) -> None:
         part_from_copies(txn, recording)
     for each in content.recordings:
         txn.recordings.discard(each)
-    content.recordings, txn.header.unswept = [], True
+    txn.header.unswept |= bool(content.recordings)
+    content.recordings = []
     txn.contents[content.digest] = content
 
 

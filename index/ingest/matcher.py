@@ -129,7 +129,7 @@ def _add_links(txn: Transaction, passage: int, matches: Matches) -> None:
     if not len(matches):
         return
     others, which = np.unique(passage_of(matches["b"]), return_inverse=True)
-    gaps = voice_gap(txn.voices[passage], np.array([txn.voices.peek(other) for other in others.tolist()]))[which]
+    gaps = voice_gap(txn.voices[passage], np.array([txn.voices[other] for other in others.tolist()]))[which]
     matches["score"] += frontend(txn).voice_allowance * gaps
     best = thin(matches, strength(matches["score"], gaps))
     regions = np.column_stack([matches["a"][best], matches["b"][best]])

@@ -78,4 +78,4 @@ class Audience:
                 yield recording, order[part][heard], starts[heard], ends[heard]
 
 
-View = Callable[[], AbstractContextManager[Audience]]  # opens a transaction for one audience
+Asking = Callable[[], AbstractContextManager[Audience]]  # opens a transaction for one audience

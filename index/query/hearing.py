@@ -11,7 +11,7 @@ from pathlib import Path
 from zrstream.arrays import Floats, Ints, Samples
 from zrstream.errors import AudioError, UsageError
 from zrstream.index.ingest.file_states import recordings_of, signature_of
-from zrstream.index.query.audience import Audience, View
+from zrstream.index.query.audience import Asking, Audience
 from zrstream.index.query.names import Names
 from zrstream.index.query.queries import Clip
 from zrstream.index.store.records import Recording, Signature, printable
@@ -73,12 +73,12 @@ def _recording(audience: Audience, names: Names, clip: Clip) -> Recording | None
     return None
 
 
-def listen(view: View, clips: Iterable[Clip], threads: int) -> dict[Clip, Heard]:
+def listen(asking: Asking, clips: Iterable[Clip], threads: int) -> dict[Clip, Heard]:
     """Each clip that may be heard, from its file or a copy."""
     from zrstream.audio.clip import polish, read_spans, with_context
 
     wanted: dict[str, list[Clip]] = defaultdict(list)
-    with view() as audience:
+    with asking() as audience:
         names = Names(audience)
         for clip in dict.fromkeys(clips):
             if recording := _recording(audience, names, clip):

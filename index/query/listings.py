@@ -10,7 +10,7 @@ from zrstream.graph.link import Links, regions_of, sureness
 from zrstream.graph.occurrence import sure
 from zrstream.index.decisions import labels
 from zrstream.index.query import decided, queries
-from zrstream.index.query.audience import Audience, View
+from zrstream.index.query.audience import Asking, Audience
 from zrstream.index.query.timeline import shares, timeline
 from zrstream.index.store import link_graph
 from zrstream.index.store.records import printable
@@ -23,15 +23,15 @@ Row = tuple[Any, ...]
 CHUNK_PASSAGES = 100
 
 
-def files(view: View) -> list[Row]:
-    with view() as audience:
+def files(asking: Asking) -> list[Row]:
+    with asking() as audience:
         txn = audience.txn
         rows = [(file, txn.contents.get(file.digest)) for file in txn.files.values() if audience.knows_file(file)]
     return sorted((printable(f.name), f.state, round(known.seconds, 2) if known else 0, f.reason) for f, known in rows)
 
 
-def documents(view: View) -> list[Row]:
-    with view() as audience:
+def documents(asking: Asking) -> list[Row]:
+    with asking() as audience:
         return [
             (printable(of.name), topic, weight, labels.of(audience.txn, "topic", topic).text, of.channel)
             for of in audience.recordings()
@@ -39,8 +39,8 @@ def documents(view: View) -> list[Row]:
         ]
 
 
-def passages(view: View) -> list[Row]:
-    with view() as audience:
+def passages(asking: Asking) -> list[Row]:
+    with asking() as audience:
         return [
             (
                 printable(of.name),
@@ -57,8 +57,8 @@ def passages(view: View) -> list[Row]:
         ]
 
 
-def summaries(view: View) -> list[Row]:
-    with view() as audience:
+def summaries(asking: Asking) -> list[Row]:
+    with asking() as audience:
         return [
             (topic.id, rank, clip.file, clip.start, clip.end, clip.term, topic.label, clip.label, clip.channel)
             for topic in queries.topics(audience)
@@ -66,27 +66,27 @@ def summaries(view: View) -> list[Row]:
         ]
 
 
-def history(view: View) -> list[Row]:
-    with view() as audience:
+def history(asking: Asking) -> list[Row]:
+    with asking() as audience:
         return [(round(each.time), each.event, each.topic, each.other or "") for each in audience.txn.history.values()]
 
 
-def label_rows(view: View) -> list[Row]:
+def label_rows(asking: Asking) -> list[Row]:
     """Every current topic, named or not, and every term that has a label."""
-    with view() as audience:
+    with asking() as audience:
         rows = [("topic", topic.id, topic.label, "") for topic in queries.topics(audience)]
         named = dict(audience.txn.placed["term"].items())
         known = queries.terms(audience, list(named), limit=1) if audience.public else named
     return rows + [("term", n, label.text, "yes" if label.hidden else "no") for n, label in named.items() if n in known]
 
 
-def decisions(view: View) -> list[Row]:
-    with view() as audience:
+def decisions(asking: Asking) -> list[Row]:
+    with asking() as audience:
         return [] if audience.public else [astuple(decision) for decision in decided.decisions(audience.txn)]
 
 
-def terms(view: View) -> Iterator[Row]:
-    with view() as audience:
+def terms(asking: Asking) -> Iterator[Row]:
+    with asking() as audience:
         found = sure(all_occurrences(audience.txn))
         names = {number: label.text for number, label in audience.txn.placed["term"].items()}
         places = places_of(audience, found["span"])
@@ -96,34 +96,34 @@ def terms(view: View) -> Iterator[Row]:
             yield term, file, start, end, names.get(term, ""), channel
 
 
-def links(view: View) -> Iterator[Row]:
-    for chunk in link_chunks(view):
-        with view() as audience:
+def links(asking: Asking) -> Iterator[Row]:
+    for chunk in link_chunks(asking):
+        with asking() as audience:
             far, near = (places_of(audience, spans) for spans in regions_of(chunk))
         for a, b, score in zip(near, far, sureness(chunk).astype(float).round(4).tolist(), strict=True):
             if a[0] and b[0]:
                 yield a[0], a[1], a[2], b[0], b[1], b[2], score, a[3], b[3]
 
 
-def link_chunks(view: View) -> Iterator[Links]:
+def link_chunks(asking: Asking) -> Iterator[Links]:
     """Each link once: the half that its later end holds."""
-    with view() as audience:
+    with asking() as audience:
         alive = np.array(audience.txn.passages.keys(), np.int64)
     for start in range(0, len(alive), CHUNK_PASSAGES):
-        with view() as audience:
+        with asking() as audience:
             halves = link_graph.links_of(
                 audience.txn, alive[start], alive[start : start + CHUNK_PASSAGES][-1] + 1, alive
             )
         yield halves[halves["interval"] > halves["other"]]
 
 
-def graph(view: View) -> Iterator[tuple[list[Row], list[Row]]]:
+def graph(asking: Asking) -> Iterator[tuple[list[Row], list[Row]]]:
     """In parts: intervals (id, file, start, end, channel, term or -1), and links (two ids and a score)."""
     from zrstream.index.refresh.fold_in import terms_at
 
-    for chunk in link_chunks(view):
+    for chunk in link_chunks(asking):
         ids = np.unique([chunk["interval"], chunk["other"]])
-        with view() as audience:
+        with asking() as audience:
             columns = zip(ids.tolist(), places_of(audience, ids), terms_at(audience.txn, ids).tolist(), strict=True)
         nodes = {node: (node, *place, term) for node, place, term in columns if place[0]}
         edges = zip(
@@ -146,7 +146,7 @@ def places_of(audience: Audience, spans: Spans) -> list[tuple[str, float, float,
 
 @dataclass(frozen=True)
 class Listing:
-    rows: Callable[[View], Iterable[Row]]
+    rows: Callable[[Asking], Iterable[Row]]
     columns: str
     channels: str = ""  # the last columns, which only a store with such files shows
 

@@ -14,7 +14,7 @@ from zrstream.frames import Frames, as_floats
 from zrstream.index.ingest.file_states import recordings_of, signature_of
 from zrstream.index.ingest.model import ModelSource
 from zrstream.index.ingest.reading import digest_of, loaded
-from zrstream.index.query.audience import Audience, View
+from zrstream.index.query.audience import Asking, Audience
 from zrstream.index.query.names import Names
 from zrstream.index.query.search import (
     MAX_QUERY_S,
@@ -39,11 +39,11 @@ SAME_SIGNAL = 1.0  # the least sum of the fingerprints' agreement and the frames
 
 
 def probe(
-    view: View, index: PatchIndex, model: ModelSource, audio: str, span: tuple[float, float], channel: str
+    asking: Asking, index: PatchIndex, model: ModelSource, audio: str, span: tuple[float, float], channel: str
 ) -> Query:
     """Stored frames if the store has this audio; else the span is decoded and encoded."""
     path, (start_s, end_s), named = Path(audio), span, not Path(audio).exists()
-    with view() as audience:
+    with asking() as audience:
         if not named:
             digest = _known_digest(audience.txn, path)
         elif (file := Names(audience).find(audio)).state == "forgotten":
@@ -52,7 +52,7 @@ def probe(
             path, digest = Path(audience.txn.header.folder, file.name), file.digest
     try:
         digest, stored = digest or digest_of(path), None
-        with view() as audience:
+        with asking() as audience:
             recordings = recordings_of(audience.txn, digest)
             if channel and channel not in (channels := [recording.channel for recording in recordings]):
                 raise UsageError(f"{printable(audio)} has no {channel}; it has {', '.join(channels) or 'one sound'}")
@@ -61,7 +61,7 @@ def probe(
                 stored, channel = max(found, key=lambda option: len(option[0].frames))
         if stored and (len(stored.frames) >= MIN_QUERY_FRAMES or not path.exists()):
             return stored
-        heard = _heard(view, index, model, path, start_s, end_s, channel)
+        heard = _heard(asking, index, model, path, start_s, end_s, channel)
         return replace(heard, own=stored.own, origin=None) if stored else heard
     except AudioError as error:
         raise AudioError(f"{printable(audio)}: {error}") from error
@@ -94,7 +94,7 @@ def _known_digest(txn: Transaction, path: Path) -> str:
 
 
 def _heard(
-    view: View, index: PatchIndex, model: ModelSource, path: Path, start_s: float, end_s: float, channel: str
+    asking: Asking, index: PatchIndex, model: ModelSource, path: Path, start_s: float, end_s: float, channel: str
 ) -> Query:
     from zrstream.audio.clip import read_spans
 
@@ -104,10 +104,10 @@ def _heard(
         0
     ]
     _check_length(length_s := min(end_s - start_s, len(samples) / SAMPLE_RATE - before))
-    frames = loaded(model).example(samples, before, before + length_s)
+    frames = loaded(model).query_frames(samples, before, before + length_s)
     if len(frames) < MIN_QUERY_FRAMES:
         return Query(frames)
-    with view() as audience:
+    with asking() as audience:
         span = samples[round(before * SAMPLE_RATE) :][: round(length_s * SAMPLE_RATE)]
         return _origin(audience, index, span, frames) or Query(frames)
 

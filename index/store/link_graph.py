@@ -22,7 +22,7 @@ REACH = 32 << 8  # as a difference of spans: a region's interval starts no furth
 def near(txn: Transaction, regions: Spans) -> Links:
     """The stored links of every interval that one of `regions` might join, and of its neighbours."""
     keys = distinct(np.concatenate([(regions - REACH).clip(0), regions + REACH]) >> KEY_SHIFT)
-    return _joined(links for key in keys.tolist() if (links := txn.links.peek(key)) is not None)
+    return _joined(links for key in keys.tolist() if (links := txn.links.get(key)) is not None)
 
 
 def add(txn: Transaction, stored: Links, new: Links) -> None:

@@ -62,7 +62,7 @@ class Analyser:
         silence = "" if sounds else "no speech was heard" if decoder.tracks else "there is no sound track"
         return Analysis(decoder.seconds, sounds, "; ".join(filter(None, [silence, decoder.damage, *unread])))
 
-    def example(self, samples: NDArray[np.float32], start_s: float, end_s: float) -> Frames:
+    def query_frames(self, samples: NDArray[np.float32], start_s: float, end_s: float) -> Frames:
         """The frames of a span that a user vouches for as speech."""
         listener = Listener(self._model, Windows(sound_mask), in_silence)
         listener.hear(samples)

@@ -83,8 +83,8 @@ def test_a_catalogues_access_column_restricts_and_opens(store, inbox, tmp_path):
     )
     log, closed = imported(sheet + "e;coming.wav;restricted\r\n")
     assert closed == {"tape01.opus", "tape02.opus"} and "coming.wav is not in the folder" in log
-    (inbox / "coming.wav").write_bytes(wav(speech(9)[::-1]))
+    (inbox / "coming.wav").write_bytes(wav(speech(9)))
     log, closed = imported("file,access\ntape01,public\ntape02,closed\n")
-    assert closed == {"coming.wav", "tape02.opus"} and "tape01.opus is no longer restricted" in log
+    assert closed == {"coming.wav", "tape02.opus", "tape09.opus"} and "tape01.opus is no longer restricted" in log
     log, unchanged = imported("file,access\ntape02,open\ntape05,no\n", code=2)
     assert "line 3" in log and unchanged == closed

@@ -129,14 +129,15 @@ def test_a_stretch_holds_in_a_file_that_is_still_growing(empty):
     assert times.max() > 25 and not ((times >= 8) & (times < 22)).any()
 
 
-@pytest.mark.parametrize("data", [lambda: retold(3), lambda: b"not yet audio"], ids=["audio", "junk"])
-def test_a_queued_file_stays_forgotten_when_it_is_renamed(empty, inbox, data):
-    (inbox / "new.wav").write_bytes(data())
+@pytest.mark.parametrize("copied", [10**9, 10], ids=["whole", "not yet audio"])
+def test_a_queued_file_stays_forgotten_when_it_is_renamed(empty, inbox, copied):
+    (inbox / "new.wav").write_bytes(retold(3)[:copied])
     scan(empty)
     empty.forget("new.wav")
-    (inbox / "new.wav").rename(inbox / "renamed.wav")
+    with open((inbox / "new.wav").rename(inbox / "renamed.wav"), "ab") as file:
+        file.write(retold(3)[copied:])
     empty.take_in()
-    assert file_states(empty)["renamed.wav"] in ("forgotten", "failed") and not rows(empty, "links")
+    assert file_states(empty)["renamed.wav"] == "forgotten" and not rows(empty, "links")
 
 
 def test_a_withdrawal_moves_with_its_file_when_all_are_renamed(archive, inbox):
