@@ -37,12 +37,20 @@ def claims_of(txn: Transaction, consent: Consent, only: set[str] | None = None) 
 
 def _claim(txn: Transaction, consent: Consent, place: Place, recording: str, relation: Relation) -> list[Extent]:
     if consent.stretch is None:
-        carries = consent.kind == "withdrawal" and relation.holds and relation.substantial
-        return WHOLE if relation.within or carries else anchors.projected(place, relation)
+        goes_whole = consent.kind == "withdrawal" and relation.holds and relation.substantial
+        return WHOLE if relation.within or goes_whole else anchors.projected(place, relation)
     extents = [(place.start, place.end)] if recording == place.sound else anchors.projected(place, relation)
     speech = np.flatnonzero(txn.fingerprints[recording])
     outside = np.count_nonzero(~touches(speech, speech + 1, extents))
     return WHOLE if extents and not relation.holds and outside <= STRAY_FRAMES else extents
+
+
+def whole_copies(txn: Transaction, sounds: Iterable[str]) -> set[str]:
+    """The digests of the contents that hold nothing but these sounds, each whole."""
+    relations = (item for sound in sounds for item in (txn.relations.get(sound) or {}).items())
+    copies = {each for each, relation in relations if relation.within and relation.holds and each in txn.recordings}
+    digests = {txn.recordings[each].content for each in copies}
+    return {digest for digest in digests if copies.issuperset(txn.contents[digest].recordings)}
 
 
 def reach(txn: Transaction, consents: Iterable[Consent]) -> set[str]:

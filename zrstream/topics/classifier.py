@@ -18,7 +18,8 @@ Learner = Callable[[], Any]  # makes a scikit-learn classifier that has a `decis
 
 FOLDS = 10
 TOPIC_WEIGHT = 0.15
-USUAL_SHARPNESS = 6.0
+USUAL_SHARPNESS = 2.0
+OUTSIDER_QUANTILE, MIN_OUTSIDERS = 0.1, 5  # so low a margin is that of a row of another class
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def features(bags: Sparse, mixtures: Doubles) -> Sparse:
 
 
 def support_vector_machine() -> LinearSVC:
-    return LinearSVC(C=1, class_weight="balanced", dual=True, random_state=0)
+    return LinearSVC(C=1, class_weight="balanced", fit_intercept=False, dual=True, random_state=0)
 
 
 def predict(rows: Sparse, classes: Ints, learner: Learner = support_vector_machine) -> Prediction:
@@ -45,9 +46,11 @@ def predict(rows: Sparse, classes: Ints, learner: Learner = support_vector_machi
     # The only example of a class cannot be held out.
     tested = known[np.bincount(classes[known])[classes[known]] > 1]
     trials = np.empty((len(tested), classes.max() + 1))
-    for fold in range(min(FOLDS, len(tested))):
-        held = tested[fold::FOLDS]
-        trials[fold::FOLDS] = margins(learner, rows, classes, np.setdiff1d(known, held))[held]
+    # Each fold takes from every class alike. A class that alone lost one of its few examples would seldom be chosen.
+    folds = min(FOLDS, int(np.median(np.bincount(classes[tested])[classes[tested]]))) if len(tested) else 0
+    for fold in range(folds):
+        held = tested[fold::folds]
+        trials[fold::folds] = margins(learner, rows, classes, np.setdiff1d(known, held))[held]
     chances = scipy.special.softmax(
         _sharpness(trials, classes[tested]) * margins(learner, rows, classes, known), axis=1
     )
@@ -55,9 +58,16 @@ def predict(rows: Sparse, classes: Ints, learner: Learner = support_vector_machi
 
 
 def margins(learner: Learner, rows: Sparse, classes: Ints, training: Ints) -> Doubles:
-    """Rows × classes, after learning from the `training` rows."""
+    """Rows × classes, after learning from the `training` rows.
+
+    A class with more examples scores higher on every row, so each is measured from what it gives to outsiders.
+    """
     scores = learner().fit(rows[training], classes[training]).decision_function(rows)
-    return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+    scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+    if len(rest := np.delete(scores, training, axis=0)) < MIN_OUTSIDERS:
+        return scores
+    floors = np.quantile(rest, OUTSIDER_QUANTILE, axis=0)
+    return (scores - floors) / ((rest - floors).std() + 1e-9)
 
 
 def _sharpness(trials: Doubles, truth: Ints) -> float:
@@ -65,6 +75,6 @@ def _sharpness(trials: Doubles, truth: Ints) -> float:
 
     def cost(log_ratio: float) -> float:
         chances = scipy.special.log_softmax(USUAL_SHARPNESS * np.exp(log_ratio) * trials, axis=1)
-        return float(2 * log_ratio**2 - chances[np.arange(len(truth)), truth].sum())
+        return float(log_ratio**2 - chances[np.arange(len(truth)), truth].sum())
 
     return USUAL_SHARPNESS * float(np.exp(scipy.optimize.minimize_scalar(cost, bounds=(-6, 3)).x))
