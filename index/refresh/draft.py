@@ -21,7 +21,7 @@ from zrstream.index.refresh.publish import Draft
 from zrstream.index.refresh.stretches import Stretches, published_cuts, subject_cuts
 from zrstream.index.refresh.summaries import Summariser
 from zrstream.index.store.database import Store
-from zrstream.index.store.records import Header, Snapshot
+from zrstream.index.store.records import Snapshot
 from zrstream.matching.posteriorgram import Posteriorgram
 from zrstream.span import passage_of, row_of
 from zrstream.timebase import FRAME_RATE
@@ -38,9 +38,8 @@ def draft_snapshot(store: Store, model: str) -> Draft:
         header, last, inventory = txn.header, txn.snapshot, Inventory.of(txn)
         summariser, (cuts, uncut) = Summariser(txn, inventory), published_cuts(txn)
     frames, wanted = header.speech_frames, header.topics
-    snapshot = Snapshot(
-        time.time(), header.revision, header.next_passage, wanted, model, frames, frames, header.erasures
-    )
+    snapshot = Snapshot(time.time(), header.revision, header.next_passage, wanted, model, frames, header.erasures)
+    snapshot.cursor = last.cursor if last else 0
 
     def fetch(passage: int) -> Posteriorgram:
         with store.read() as txn:
@@ -49,10 +48,13 @@ def draft_snapshot(store: Store, model: str) -> Draft:
         return np.frombuffer(bytes(ROW.itemsize * MAX_PASSAGE_FRAMES * 2), ROW) if rows is None else rows
 
     speech = Speech(inventory.passages, inventory.sizes, inventory.voices, fetch)
-    terms, all_new = _terms(store, speech, inventory.occurrences, header, last, snapshot)
+    terms = Lexicon(inventory.occurrences, inventory.passages[:0], {}, header.next_term, snapshot.cursor)
+    if not last or (last.horizon, last.erasures) != (snapshot.horizon, snapshot.erasures):  # the speech has changed
+        terms = lexicon.updated(store, speech, terms, last.horizon if last else 0)
+        snapshot.cursor, uncut = terms.cursor, 0 if frames <= lexicon.WHOLE else uncut
     inventory = replace(inventory, occurrences=terms.occurrences)
     counted, replayed = inventory.evidence()
-    cuts = subject_cuts(inventory, counted, cuts, 0 if all_new else uncut)
+    cuts = subject_cuts(inventory, counted, cuts, uncut)
     with store.read() as txn:
         previous = guidance.previous_topics(txn, stretches := Stretches.of(txn, inventory, cuts))
         constraints, corrections = guidance.constraints(txn, stretches), txn.corrections.keys()
@@ -79,19 +81,6 @@ def draft_snapshot(store: Store, model: str) -> Draft:
     snapshot.topics, snapshot.public = summariser.outlines(counted, stretches, bags, topics, fetch)
     _fold_in_replays(topics, draft.vocabulary, replayed, stretches, bags)
     return draft
-
-
-def _terms(
-    store: Store, speech: Speech, old: Occurrences, header: Header, last: Snapshot | None, new: Snapshot
-) -> tuple[Lexicon, bool]:
-    """The terms, and whether they were all found afresh."""
-    if last and (last.horizon, last.erasures) == (new.horizon, new.erasures):  # the speech is as it was
-        new.terms_frames = last.terms_frames
-        return Lexicon(old, speech.passages[:0], {}, header.next_term), False
-    if lexicon.is_afresh(header.speech_frames, last.terms_frames if last else 0):
-        return lexicon.afresh(store, speech, old, header.next_term), True
-    new.terms_frames = last.terms_frames if last else header.speech_frames
-    return lexicon.extended(store, speech, old, last.horizon if last else 0, header.next_term), False
 
 
 def _start(last: Snapshot | None, new: Snapshot, stretches: int, corrections: list[int], placed: list[int]) -> Start:

@@ -1,7 +1,7 @@
-"""Bringing the terms up to date: all afresh while that is cheap, and otherwise only around the new speech."""
+"""Bringing the terms up to date: a window of speech is clustered, while the occurrences outside it stay fixed."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,17 +11,17 @@ from zrstream.graph.lineage import fill_ids, trace
 from zrstream.graph.link import LINK, Links
 from zrstream.graph.occurrence import OCCURRENCE, SURE, Occurrences, confidence
 from zrstream.graph.template import Speech
-from zrstream.graph.term import extend_terms, find_terms
-from zrstream.groups import distinct
+from zrstream.graph.term import find_terms
+from zrstream.groups import distinct, is_in, slices
 from zrstream.index.store import link_graph
 from zrstream.index.store.database import Store
 from zrstream.span import passage_of
 from zrstream.timebase import FRAME_RATE
 
 HOUR = 3600 * FRAME_RATE
-ALWAYS_AFRESH = 8 * HOUR
-GROWTH = 1.5
-BATCH_SHARE = 0.05
+WHOLE = 8 * HOUR  # up to here, clustering all the speech again costs little
+REVISITED = 2  # × the new speech; so each hour is clustered again whenever the archive has grown by half
+MAX_WINDOW = 12 * HOUR  # more at once would take too much memory
 RAW = np.dtype(f"V{OCCURRENCE.itemsize}")
 READ_PASSAGES = 200  # in one transaction
 
@@ -32,54 +32,61 @@ class Lexicon:
     changed: Ints  # the passages whose occurrences differ from the stored ones
     successors: dict[int, int]  # the successor of each term id that has ended
     next_term: int
-
-
-def is_afresh(frames: int, last_afresh: int) -> bool:
-    return frames <= ALWAYS_AFRESH or GROWTH * last_afresh <= frames <= link_graph.LARGE_FRAMES
+    cursor: int  # the old passage whose turn it is to be clustered again
 
 
 def read_links(store: Store, passages: Ints, alive: Ints) -> Links:
     """The halves held by sorted `passages` whose far end is `alive`."""
     parts = [np.zeros(0, LINK)]
-    for start in range(0, len(passages), READ_PASSAGES):
-        chunk = passages[start : start + READ_PASSAGES]
+    places = np.searchsorted(alive, passages)
+    for _, run in slices(places - np.arange(len(places)) + places // READ_PASSAGES):
         with store.read() as txn:
-            parts.append(link_graph.links_of(txn, int(chunk[0]), int(chunk[-1]) + 1, alive))
+            parts.append(link_graph.links_of(txn, int(passages[run][0]), int(passages[run][-1]) + 1, alive))
     return np.concatenate(parts)
 
 
-def afresh(store: Store, speech: Speech, old: Occurrences, next_term: int) -> Lexicon:
-    """Cluster the whole graph. A term keeps the id of the old one that it mostly is."""
-    passages = speech.passages
-    found = find_terms(read_links(store, passages, passages), speech)
-    labels, groups = np.unique(found["term"], return_inverse=True)
-    lineage = trace(was := terms_among(found["span"].copy(), old), groups, len(labels))
-    ids = fill_ids(lineage.ids, next_term)
-    found["term"] = ids[groups]
+def updated(store: Store, speech: Speech, old: Lexicon, horizon: int) -> Lexicon:
+    """With the passages from `horizon` on, and with some of the earlier ones clustered again."""
+    new = int(np.searchsorted(speech.passages, horizon)) if len(old.occurrences) else 0
+    again, cursor = _due(speech, new, old.cursor)
+    rows, lexicon = np.append(again, np.arange(new, len(speech.passages))), replace(old, cursor=cursor)
+    ends = np.cumsum(speech.sizes[rows])
+    windows = (ends - 1) * np.ceil(ends[-1:] / MAX_WINDOW) // ends[-1:]  # of equal size
+    for _, part in slices(windows):
+        heard = speech.first(max(new, rows[part][-1] + 1))  # later speech has no terms yet
+        lexicon = _clustered(store, heard, speech.passages[rows[part]], lexicon)
+    return lexicon
+
+
+def _due(speech: Speech, new: int, cursor: int) -> tuple[Ints, int]:
+    """The rows before `new` that are clustered again, in order, and the passage that is next in turn."""
+    if speech.sizes.sum() <= WHOLE or not new:
+        return np.arange(new), cursor
+    turn = np.roll(np.arange(new), -int(np.searchsorted(speech.passages[:new], cursor)))
+    before = np.cumsum(speech.sizes[turn]) - speech.sizes[turn]
+    count = int(np.searchsorted(before, REVISITED * speech.sizes[new:].sum()))
+    return np.sort(turn[:count]), int(speech.passages[turn[count % new]])
+
+
+def _clustered(store: Store, speech: Speech, window: Ints, old: Lexicon) -> Lexicon:
+    """Cluster a window of passages. A new term keeps the id of the one, held by the window alone, that it mostly is."""
+    inside = is_in(passage_of(old.occurrences["span"]), window)
+    before, fixed = (old.occurrences.view(RAW)[part].view(OCCURRENCE) for part in (inside, ~inside))
+    found = find_terms(read_links(store, window, speech.passages), speech, window, fixed, old.next_term)
+    before = before[np.bincount(fixed["term"], minlength=old.next_term)[before["term"]] == 0]
+    founded = found[is_new := found["term"] >= old.next_term]
+    labels, groups = np.unique(founded["term"], return_inverse=True)
+    lineage = trace(was := terms_among(founded["span"].copy(), before), groups, len(labels))
+    ids = fill_ids(lineage.ids, old.next_term)
+    found["term"][is_new] = ids[groups]
     # An ended id leads on only to a term that most of its occurrences fit well, and not to any that took in a few.
-    fitting = (was >= 0) & (confidence(found) >= SURE)
-    moved, sizes = Counter(zip(was[fitting].tolist(), groups[fitting].tolist(), strict=True)), np.bincount(old["term"])
+    fitting, sizes = (was >= 0) & (confidence(founded) >= SURE), np.bincount(before["term"])
+    moved = Counter(zip(was[fitting].tolist(), groups[fitting].tolist(), strict=True))
     successors = {term: int(ids[n]) for term, n in lineage.successors.items() if 2 * moved[term, n] > sizes[term]}
-    return Lexicon(found, passages, successors, max(next_term, int(ids.max(initial=0)) + 1))
-
-
-def extended(store: Store, speech: Speech, old: Occurrences, horizon: int, next_term: int) -> Lexicon:
-    """Add the passages from `horizon` on, in batches that are small beside the speech before them.
-
-    If the old terms rest on much less than the first `graph.LARGE_FRAMES` of speech, that is first clustered whole.
-    """
-    passages, ends = speech.passages, np.cumsum(speech.sizes)
-    start, whole = int(np.searchsorted(passages, horizon)), int(np.searchsorted(ends, link_graph.LARGE_FRAMES, "right"))
-    base = Lexicon(old, passages[:0], {}, next_term)
-    if not start or ends[whole - 1] >= GROWTH * ends[start - 1]:
-        base, start = afresh(store, speech.first(whole), old, next_term), whole
-    old, changed, next_term = base.occurrences, [base.changed], base.next_term
-    while start < len(passages):
-        length = np.clip(BATCH_SHARE * ends[start - 1], HOUR, link_graph.LARGE_FRAMES)
-        stop = max(start + 1, int(np.searchsorted(ends, ends[start - 1] + length, "right")))
-        links = read_links(store, passages[start:stop], passages[:stop])
-        found = extend_terms(links, old, passages[start], next_term, speech.first(stop))
-        old = np.insert(old.view(RAW), np.searchsorted(old["span"], found["span"]), found.view(RAW)).view(OCCURRENCE)
-        changed.append(distinct(passage_of(found["span"])))
-        start, next_term = stop, max(next_term, int(found["term"].max(initial=0)) + 1)
-    return Lexicon(old, distinct(np.concatenate(changed)), base.successors, next_term)
+    return Lexicon(
+        np.insert(fixed.view(RAW), np.searchsorted(fixed["span"], found["span"]), found.view(RAW)).view(OCCURRENCE),
+        distinct(np.concatenate([old.changed, window, passage_of(found["span"])])),
+        old.successors | successors,
+        max(old.next_term, int(ids.max(initial=0)) + 1),
+        old.cursor,
+    )

@@ -195,13 +195,13 @@ class Snapshot(Struct):
     horizon: int  # passages from this id on were only folded in
     wanted: int | None
     model: str
-    terms_frames: int  # the speech there was when all terms were last found afresh
-    cold_frames: int  # and when a cold start was last tried
+    cold_frames: int  # the speech there was when a cold start was last tried
     erasures: int = -1
     corrections: list[int] = []  # those that found their place
     iterations: int = 0
     topics: list[Outline] = []  # for the curator
     public: list[Outline] = []  # for others
+    cursor: int = 0  # the old passage whose terms are the next to be clustered again
 
 
 class Event(Struct):

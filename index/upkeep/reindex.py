@@ -140,7 +140,7 @@ def _carry_topics(old: Transaction, new: Transaction) -> None:
             topics=outlines,
             public=outlines,
             erasures=-1,
-            terms_frames=0,
+            cursor=0,
             cold_frames=0,
         )
         new.arrays["topic_ids"] = ids.astype("<i8").view("u1")

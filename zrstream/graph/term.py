@@ -1,12 +1,11 @@
 """Pseudo-terms: Infomap communities of the link graph, completed and merged by their templates."""
 
-# FAISS and Infomap register SWIG iterators under one name. The later wins, and Infomap crashes with FAISS's.
-import faiss  # noqa: F401
 import infomap
 import numpy as np
 import scipy.sparse
+from infomap import _infomap, _swig
 
-from zrstream.arrays import Ints
+from zrstream.arrays import Ints, Mask
 from zrstream.graph.interval import terms_among
 from zrstream.graph.link import Links, regions_of, strength_of
 from zrstream.graph.occurrence import OCCURRENCE, Occurrences
@@ -18,51 +17,50 @@ from zrstream.span import Spans, end_of, pack, passage_of, start_of
 
 SEED_STRENGTH = 0.54  # lower than `MIN_STRENGTH`: a doubtful link still gives a template, which the search then tests
 MARKOV_TIME = 1.0
+PRIOR_LINKS = 20  # a passage outside the window may have so few links into it that they say nothing of its language
+NOTHING = np.zeros(0, OCCURRENCE)
 UNLINKED_DOUBT = 0.03  # a span that only a template found was chosen for its fit, and its edges are rough
 VOTING_ROUNDS, MIN_VOTE = 2, 0.25  # the least share of the weight of its links that takes an interval into a term
 
 
-def find_terms(links: Links, speech: Speech) -> Occurrences:
-    """The occurrences of terms in a link graph, in order of span. Terms are numbered arbitrarily.
+def find_terms(
+    links: Links, speech: Speech, window: Ints | None = None, fixed: Occurrences = NOTHING, next_term: int = 0
+) -> Occurrences:
+    """The occurrences of terms in a `window` of passages (by default all), given their links; in order of span.
 
-    Each vocabulary has its own terms, as a match with another language is chance.
+    The `fixed` occurrences lie outside the window, and an interval that is linked mostly to one of their terms joins
+    it. Infomap finds new terms among the rest, which are numbered from `next_term` up and may have members outside.
+    Each vocabulary is clustered by itself, as a match with another language is chance.
     """
-    links = links[strength_of(links) > SEED_STRENGTH]
+    window, links = speech.passages if window is None else window, links[strength_of(links) > SEED_STRENGTH]
     near, far = speech.rows_of(links["interval"]), speech.rows_of(links["other"])
     ties = scipy.sparse.csr_array((1.0 * (near != far), (near, far)), shape=(len(speech.passages),) * 2)
-    groups = vocabularies(lambda members: (ties + ties.T)[members][:, members].dot, speech.sizes)
-    parts, used = [np.zeros(0, OCCURRENCE)], 0
+    groups = vocabularies(lambda members: (ties + ties.T)[members][:, members].dot, speech.sizes, PRIOR_LINKS)
+    parts, unused = [NOTHING], next_term
     for group in distinct(groups):
         spans, graph = interval_graph(links[(groups[near] == group) & (groups[far] == group)])
-        parts.append(occurrences_of(spans, graph, communities(graph), speech, speech.passages[groups == group]))
-        parts[-1]["term"] += used
-        used = int(parts[-1]["term"].max(initial=used)) + 1
+        terms = _voted(graph, terms_among(spans, fixed), is_in(passage_of(spans), window))
+        free = (terms[graph.row] < 0) & (terms[graph.col] < 0)
+        rest = scipy.sparse.coo_array((graph.data[free], (graph.row[free], graph.col[free])), graph.shape)
+        terms = np.where((labels := communities(rest)) < 0, terms, unused + labels)
+        searched = np.intersect1d(window, speech.passages[groups == group])
+        parts.append(occurrences_of(spans, graph, terms, speech, searched, next_term))
+        unused = max(unused, int(terms.max(initial=0)) + 1)
     found = np.concatenate(parts)
+    found = found[(found["term"] >= next_term) | is_in(passage_of(found["span"]), window)]
     return found[np.argsort(found["span"], kind="stable")]
 
 
-def extend_terms(links: Links, known: Occurrences, first: int, next_term: int, speech: Speech) -> Occurrences:
-    """The occurrences that the links of passages from `first` on add to the `known` ones, in order of span.
-
-    A new interval joins the known term that it is linked to most. Infomap finds new terms, from `next_term` up, among
-    the intervals that are left.
-    """
-    spans, graph = interval_graph(links[strength_of(links) > SEED_STRENGTH])
-    terms, new = terms_among(spans, known), passage_of(spans) >= first
-    ties = (graph + graph.T).tocoo()
-    for _ in range(VOTING_ROUNDS):
-        cast = new[ties.row] & (terms[ties.row] < 0) & (terms[ties.col] >= 0)
+def _voted(graph: scipy.sparse.coo_array, terms: Ints, movable: Mask) -> Ints:
+    """The `terms` of the nodes, after each movable one that has none has joined the term that it is tied to most."""
+    terms, ties = terms.copy(), (graph + graph.T).tocoo()
+    for _ in range(VOTING_ROUNDS if (terms >= 0).any() else 0):
+        cast = movable[ties.row] & (terms[ties.row] < 0) & (terms[ties.col] >= 0)
         ballots = (ties.data[cast], (ties.row[cast], terms[ties.col[cast]]))
-        votes = scipy.sparse.csr_array(ballots, shape=(len(spans), next_term)).tocoo()
+        votes = scipy.sparse.csr_array(ballots, shape=(len(terms), terms.max() + 1)).tocoo()
         won = (rank_in_group(votes.row, votes.data) == 0) & (votes.data >= MIN_VOTE * ties.sum(axis=1)[votes.row])
         terms[votes.row[won]] = votes.col[won]
-    free = (terms[graph.row] < 0) & (terms[graph.col] < 0)
-    labels = communities(scipy.sparse.coo_array((graph.data[free], (graph.row[free], graph.col[free])), graph.shape))
-    terms[labels >= 0] = next_term + labels[labels >= 0]
-    found = occurrences_of(spans, graph, terms, speech, speech.passages[speech.passages >= first], next_term)
-    founded = found["term"] >= next_term
-    found["term"][founded] = next_term + np.unique(found["term"][founded], return_inverse=True)[1]
-    return found[founded | (passage_of(found["span"]) >= first)]
+    return terms
 
 
 def interval_graph(links: Links) -> tuple[Spans, scipy.sparse.coo_array]:
@@ -83,11 +81,22 @@ def communities(graph: scipy.sparse.coo_array, seed: int = 1) -> Ints:
         edges = np.column_stack([graph.row, graph.col, graph.data]).astype(np.float64)
         if len(edges) == 3:  # Infomap would take a square array for an adjacency matrix; it adds up a repeated link
             edges = np.tile(edges, (2, 1))
+        _reclaim_types()
         modules = infomap.run(
             edges, two_level=True, seed=seed, markov_time=MARKOV_TIME, core_loop_limit=4, tune_iteration_limit=1
         ).modules()
         labels[list(modules)] = list(modules.values())
     return labels
+
+
+def _reclaim_types() -> None:
+    """FAISS registers SWIG iterators and vectors under the same names, and Infomap crashes with them.
+
+    The later import wins, and importing networkx imports Infomap, so no order of imports is safe.
+    """
+    for name, register in vars(_infomap).items():
+        if name.endswith("_swigregister"):
+            register(getattr(_swig, name.removesuffix("_swigregister")))
 
 
 def occurrences_of(

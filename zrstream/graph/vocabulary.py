@@ -19,7 +19,7 @@ MIN_FRAMES, MIN_MEMBERS = 300 * FRAME_RATE, 4  # less speech than this is a topi
 PRIOR_FRAMES = 10 * FRAME_RATE
 
 
-def vocabularies(ties: Callable[[Ints], Product], sizes: Ints) -> Ints:
+def vocabularies(ties: Callable[[Ints], Product], sizes: Ints, least_prior: float = 0.0) -> Ints:
     """A group, from 0 up, for each member of a graph. `sizes` are their frames.
 
     `ties` gives the product with the symmetric matrix of the ties among some members, each one's own tie left out.
@@ -27,18 +27,18 @@ def vocabularies(ties: Callable[[Ints], Product], sizes: Ints) -> Ints:
     groups, waiting = np.zeros(len(sizes), np.int64), [np.arange(len(sizes))]
     while waiting:
         members = waiting.pop()
-        if (side := _split(ties(members), sizes[members])) is not None:
+        if (side := _split(ties(members), sizes[members], least_prior)) is not None:
             groups[members[side]] = groups.max() + 1
             waiting += [members[side], members[~side]]
     return groups
 
 
-def _split(ties: Product, sizes: Ints) -> Mask | None:
+def _split(ties: Product, sizes: Ints, least_prior: float) -> Mask | None:
     """One of two groups along the walk's slowest direction, if they are apart and large enough."""
     degrees = ties(np.ones(len(sizes))).clip(0)
     if len(sizes) < 2 * MIN_MEMBERS or sizes.sum() < 2 * MIN_FRAMES or degrees.sum() < 1e-3:
         return None
-    prior = PRIOR_FRAMES * degrees.sum() / sizes.sum()
+    prior = max(PRIOR_FRAMES * degrees.sum() / sizes.sum(), least_prior)
     scale = (degrees + prior) ** -0.5
 
     def walk(vector: Doubles) -> Doubles:

@@ -9,8 +9,6 @@ from using import main_topics, rows
 from zrstream.errors import UsageError
 from zrstream.index import Archive
 from zrstream.index.refresh import lexicon
-from zrstream.index.store import link_graph
-from zrstream.span import passage_of
 from zrstream.topics import fit
 from zrstream.topics.metrics import agreement
 
@@ -44,7 +42,7 @@ def test_ids_and_labels_last_and_a_new_subject_is_a_new_topic(empty, subjects, m
     before, clips = main_topics(empty), [clip for topic in empty.topics() for clip in topic.clips]
     empty.label("term", clips[0].term, "a word")
     if not afresh:
-        monkeypatch.setattr(lexicon, "ALWAYS_AFRESH", 0)
+        monkeypatch.setattr(lexicon, "WHOLE", 0)
     add(empty, [name for name in subjects if subjects[name] == "bees"])
     empty.refresh()
     assert nmi(empty, subjects) == pytest.approx(1)
@@ -56,24 +54,24 @@ def test_ids_and_labels_last_and_a_new_subject_is_a_new_topic(empty, subjects, m
     assert empty.term(clips[0].term).label == "a word"
 
 
-def test_a_large_archive_leaves_old_links_alone_and_still_finds_the_subjects(empty, subjects, monkeypatch):
-    for module, name, frames in (
-        (link_graph, "LARGE_FRAMES", 18_000),
-        (lexicon, "ALWAYS_AFRESH", 0),
-        (lexicon, "HOUR", 4000),
-    ):
-        monkeypatch.setattr(module, name, frames)
+def test_a_large_archive_clusters_old_speech_again_in_turn_and_finds_the_subjects(empty, subjects, monkeypatch):
+    def occurrences(passage):
+        with empty._store.read() as txn:
+            return set(txn.occurrences[passage]["span"].tolist())
+
+    monkeypatch.setattr(lexicon, "WHOLE", 0)
+    monkeypatch.setattr(lexicon, "MAX_WINDOW", 12_000)
     monkeypatch.setattr(fit, "MAX_CELLS", 400)
-    add(empty, list(subjects)[:3])
+    add(empty, list(subjects)[:16])
     empty.refresh()
-    add(empty, list(subjects)[3:16])
-    with empty._store.read() as txn:
-        before = link_graph.links_of(txn, 0, 16)
-    add(empty, list(subjects)[16:])
-    with empty._store.read() as txn:
-        assert (link_graph.links_of(txn, 0, 16) == before).all()
-        assert (passage_of(link_graph.links_of(txn, 16, 24)["other"]) == 2).any()
+    first, last = occurrences(0), occurrences(15)
+    add(empty, list(subjects)[16:18])
     empty.refresh()
+    assert first - occurrences(0) and occurrences(0) - first
+    assert last <= occurrences(15)
+    add(empty, list(subjects)[18:])
+    empty.refresh()
+    assert last - occurrences(15)
     assert nmi(empty, subjects) == pytest.approx(1)
     with empty._store.read() as txn:
         assert len(txn.arrays["words"].view("<f2")) == 400

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -10,7 +13,7 @@ from zrstream.graph.interval import MIN_OVERLAP, collapse, locate
 from zrstream.graph.lineage import fill_ids, trace
 from zrstream.graph.occurrence import sure
 from zrstream.graph.shape import SLICES, USUAL_COHERENCE
-from zrstream.graph.term import communities, extend_terms, find_terms
+from zrstream.graph.term import communities, find_terms
 from zrstream.span import end_of, pack, passage_of, start_of
 
 spans = st.lists(
@@ -85,7 +88,8 @@ def test_terms_are_the_planted_words_and_an_impostor_fits_badly():
     rest = np.sum(shapes[1:], axis=0)
     coherence = np.linalg.norm(rest) / np.linalg.norm(shapes[1:], axis=1).sum()
     assert found["fit"][0] == pytest.approx(
-        shapes[0] @ rest / np.linalg.norm(shapes[0]) / np.linalg.norm(rest) * (coherence / USUAL_COHERENCE) ** 0.5, abs=5e-3
+        shapes[0] @ rest / np.linalg.norm(shapes[0]) / np.linalg.norm(rest) * (coherence / USUAL_COHERENCE) ** 0.5,
+        abs=5e-3,
     )
 
 
@@ -94,12 +98,13 @@ def test_a_new_interval_joins_the_term_that_it_is_tied_to_most_or_founds_one():
     first, second, third = ([pack(passage, start, start + 24) for passage in range(4)] for start in (0, 40, 80))
     known = find_terms(linked([(first[1], first[0]), (second[1], second[0])], [0.8] * 2), archive_of(speech))
     pairs = [(first[2], first[0]), (first[2], second[1]), (first[3], first[2]), (third[3], third[0])]
-    found = extend_terms(linked(pairs, [0.8, 0.65, 0.8, 0.8]), known, 2, 7, archive_of(speech))
+    found = find_terms(linked(pairs, [0.8, 0.65, 0.8, 0.8]), archive_of(speech), np.array([2, 3]), known, 7)
     assert dict(found[["span", "term"]].tolist()) == {
         **dict.fromkeys(first[2:], known["term"][0]),
-        **dict.fromkeys([third[0], third[3]], 7),
+        **dict.fromkeys([third[0], third[3]], found["term"].max()),
     }
-    assert not len(extend_terms(linked(np.zeros((0, 2)), []), known, 2, 7, archive_of(speech)))
+    assert found["term"].max() >= 7
+    assert not len(find_terms(linked(np.zeros((0, 2)), []), archive_of(speech), np.array([2, 3]), known, 7))
 
 
 def test_ids_follow_their_members_through_a_split_a_merge_and_a_newcomer():
@@ -116,3 +121,11 @@ def test_a_graph_of_a_few_links_gives_terms(pairs):
     ends = np.arange(2 * pairs).reshape(pairs, 2).T
     labels = communities(scipy.sparse.coo_array((np.ones(pairs), tuple(ends)), shape=(2 * pairs, 2 * pairs)))
     assert (labels[::2] == labels[1::2]).all() and len(set(labels)) == pairs
+
+
+def test_infomap_survives_faiss_being_imported_after_it():
+    script = (
+        "import networkx, infomap, faiss, scipy.sparse; from zrstream.graph.term import communities;"
+        "assert len(set(communities(scipy.sparse.coo_array(([1.0, 1.0], ([0, 2], [1, 3])), shape=(4, 4))))) == 2"
+    )
+    subprocess.run([sys.executable, "-P", "-c", script], check=True)
