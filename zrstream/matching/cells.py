@@ -1,7 +1,7 @@
-"""Finding every pair of a query and a point that are alike, when there are very many queries and few enough points.
+"""Finding the pairs of a query and a point that are alike, when there are very many queries and few enough points.
 
 It is an inverted file turned round: each point is filed in several cells and each query looks in one, so that all the
-work is large matrix products. That is several times faster than a FAISS range search, which scans query by query.
+work is large matrix products. A FAISS range search scans query by query.
 """
 
 import numpy as np
@@ -33,7 +33,7 @@ class Cells:
         self._members = np.split(order // filed, np.searchsorted(cells[order], np.arange(1, count)))
 
     def pairs(self, queries: Floats, floor: float) -> tuple[Ints, Ints, Floats]:
-        """The query, the point and the cosine of nearly every pair whose cosine is over `floor`."""
+        """The query, the point and the cosine of most pairs whose cosine is over `floor`."""
         cells = np.concatenate([(part @ self._centres.T).argmax(axis=1) for part in _blocks(queries)])
         order = np.argsort(cells, kind="stable")
         found = [(order[:0], order[:0], np.zeros(0, np.float32))]

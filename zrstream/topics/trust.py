@@ -12,9 +12,9 @@ from zrstream.groups import distinct
 from zrstream.topics.bag import Sparse
 from zrstream.topics.ties import Kernel, blocks, centred, mean_by_topic
 
-# The log odds that a stretch is on its topic's main subject, as a logistic regression found them on labelled corpora:
-# from its lead over the next topic, the usual lead in its collection, and the log of the number of topics.
-OWN_LEAD, USUAL_LEAD, RIVALS, BIAS = 1.7, 1.5, -1.4, 1.6
+# The log odds that a stretch is on its topic's main subject, as a logistic regression found them on labelled corpora
+# and on random words: from its lead over the next topic, and from the usual lead in its collection.
+OWN_LEAD, USUAL_LEAD, BIAS = 1.1, 3.4, -2.1
 MAX_LEAD = 1.5  # of the usual one; a greater lead is a story told twice, which says little more of its subject
 RIVAL_SHARPNESS = 2.0  # in sharing out the rest of the weight
 MIN_RATIO = 1.1  # the main topic stays this much heavier than the next
@@ -62,7 +62,7 @@ def _mixtures(alike: Doubles, topics: Ints, anchors: int) -> Doubles:
     own, rivals = _own_and_rivals(alike, topics)
     leads, shares = own - rivals.max(axis=1), softmax(RIVAL_SHARPNESS * rivals, axis=1)
     usual = np.median(leads[:anchors])
-    odds = OWN_LEAD * leads.clip(max=MAX_LEAD * usual) + USUAL_LEAD * usual + RIVALS * np.log(alike.shape[1]) + BIAS
+    odds = OWN_LEAD * leads.clip(max=MAX_LEAD * usual) + USUAL_LEAD * usual + BIAS
     weights = expit(np.maximum(odds, np.log(MIN_RATIO * shares.max(axis=1))))
     mixtures = shares * (1 - weights[:, None])
     mixtures[np.arange(len(topics)), topics] = weights

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from making import EXAMPLES, RATE, drop, speech, wav
 from scipy import signal
-from using import main_topics, rows
+from using import main_topics, put, rows
 
 from zrstream.errors import UsageError
 from zrstream.index import Archive
@@ -149,3 +149,14 @@ def test_a_bad_label_is_refused(indexed, arguments):
 
     with Archive(indexed) as archive, pytest.raises(UsageError):
         archive.label(*arguments)
+
+
+def test_neighbouring_stretches_of_one_topic_are_joined(empty, subjects):
+    add(empty, [name for name in subjects if subjects[name] == "stars"])
+    bees = [speech(int(name[4:6])) for name in subjects if subjects[name] == "bees"]
+    put(empty, "tape.wav", wav(np.concatenate(bees)))
+    empty.refresh(1)
+    with empty._store.read() as txn:
+        assert sum(len(txn.mixtures[passage]) for passage in txn.passages.keys()[6:]) > 1  # one for each voice
+    (stretch,) = empty.file("tape.wav")["timeline"]
+    assert stretch["end"] - stretch["start"] == pytest.approx(sum(map(len, bees)) / RATE, abs=2)
