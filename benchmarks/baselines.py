@@ -9,7 +9,8 @@ from zrstream.arrays import Ints
 from zrstream.graph.interval import collapse
 from zrstream.graph.link import MIN_STRENGTH, Links, halves, once_each, regions_of, strength_of, strongest
 from zrstream.graph.occurrence import Occurrences
-from zrstream.graph.term import Fetch, interval_graph, occurrences_of
+from zrstream.graph.template import Speech
+from zrstream.graph.term import interval_graph, occurrences_of
 from zrstream.matching.posteriorgram import Posteriorgram
 from zrstream.span import length_of, passage_of
 from zrstream.topics.bag import Sparse, count
@@ -53,10 +54,11 @@ def bags_of_words(texts: list[str]) -> Sparse:
     return Sparse(CountVectorizer(token_pattern=r"[^\s.,?!]+").fit_transform(texts))
 
 
-def component_terms(links: Links, fetch: Fetch) -> Occurrences:
+def component_terms(links: Links, speech: Speech) -> Occurrences:
     """Dredze's pseudo-terms: the connected components of the link graph."""
     spans, graph = interval_graph(links[strength_of(links) > MIN_STRENGTH])
-    return occurrences_of(spans, graph, connected_components(graph, directed=False)[1].astype(np.int64), fetch)
+    components = connected_components(graph, directed=False)[1].astype(np.int64)
+    return occurrences_of(spans, graph, components, speech, speech.passages)
 
 
 def relinked(links: Links, min_frames: int, min_overlap: float) -> Links:

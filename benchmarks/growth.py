@@ -22,7 +22,7 @@ CLIPS = 5000  # at most
 
 
 def iterations(store: Path) -> int:
-    with Archive(store) as archive, archive.store.read() as txn:
+    with Archive(store) as archive, archive._store.read() as txn:
         return txn.snapshot.iterations
 
 

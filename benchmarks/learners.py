@@ -66,9 +66,9 @@ def main() -> None:
     arguments = parser.parse_args()
     truth = true_topics(arguments.corpus)
     with Archive(arguments.store) as archive:
-        digests, rows = recording_features(archive.store)
-        with archive.store.read() as txn:
-            topics = [truth[Path(txn.recordings[digest].names[0]).stem] for digest in digests]
+        digests, rows = recording_features(archive._store)
+        with archive._store.read() as txn:
+            topics = [truth[Path(txn.recordings[digest].name).stem] for digest in digests]
     classes = np.unique(topics, return_inverse=True)[1]
     for name, learner in LEARNERS.items():
         rng, right = np.random.default_rng(0), []

@@ -20,10 +20,12 @@ from zrstream.arrays import Ints
 from zrstream.encoder.cepstra import CepstralModel
 from zrstream.graph.interval import MIN_OVERLAP
 from zrstream.graph.occurrence import Occurrences
+from zrstream.graph.template import Speech
 from zrstream.graph.term import find_terms
 from zrstream.index import Archive
 from zrstream.index.refresh import lexicon
 from zrstream.index.refresh.inventory import Inventory
+from zrstream.span import pack
 from zrstream.timebase import FRAME_RATE
 from zrstream.topics.bag import bags_of_terms
 from zrstream.topics.fit import SEED_WEIGHT, LinkModels, fit_topics, plsa_on_terms
@@ -39,11 +41,13 @@ class Indexed:
 
     def __init__(self, store: Path, truth: dict[str, str]) -> None:
         with Archive(store) as archive:
-            with archive.store.read() as txn:
+            with archive._store.read() as txn:
                 self.inventory, self.speech = Inventory.of(txn), dict(txn.speech.items())
-                self.names = [Path(txn.recordings[i.digest].names[0]).stem for i in self.inventory.infos.values()]
+                self.names = [Path(txn.recordings[i.recording].name).stem for i in self.inventory.infos.values()]
             self.passages, self.sizes = self.inventory.passages, self.inventory.sizes
-            self.links = lexicon.read_links(archive.store, self.passages, self.passages)
+            self.links = lexicon.read_links(archive._store, self.passages, self.passages)
+        self.starts = pack(self.passages, 0, 0)
+        self.heard = Speech(self.passages, self.sizes, self.inventory.voices, self.speech.__getitem__)
         self.truth, self.count = truth, len(set(truth.values()))
 
     def score(self, topics: Ints) -> dict[str, float]:
@@ -51,8 +55,8 @@ class Indexed:
         return score_topics(self.truth, {self.names[n]: topics[n] for n in np.argsort(self.sizes, kind="stable")})
 
     def default_topics(self, occurrences: Occurrences) -> dict[str, float]:
-        bags = bags_of_terms(occurrences, self.passages, self.sizes)
-        fitted = fit_topics(bags, plsa_on_terms, self.count, None, True, 1)
+        bags = bags_of_terms(occurrences, self.starts, self.sizes)
+        fitted = fit_topics(bags, plsa_on_terms, self.count, None, "cold", 1, voices=self.heard.voices)
         topics = fitted[0].mixtures.argmax(axis=1) if fitted else np.zeros(len(self.passages), int)
         largest = np.bincount(occurrences["term"]).max(initial=0) / max(1, len(occurrences))
         return self.score(topics) | {"terms": len(bags.terms), "in_largest": largest}
@@ -80,14 +84,15 @@ def methods(store: Indexed, sou: Indexed, texts: dict[str, str]) -> None:
     for name, source in ("default", store), ("sou", sou):
         trigrams = tf_idf(baselines.unit_trigrams(list(source.speech.values())))
         show(f"unit trigrams, {name}", source.score(repeated_bisection(trigrams, k)))
-    bags = bags_of_terms(occurrences, store.passages, store.sizes)
+    bags = bags_of_terms(occurrences, store.starts, store.sizes)
     show("bisection on terms", store.score(repeated_bisection(tf_idf(bags.counts), k)))
     clusters = agglomerative(tf_idf(baselines.bags_of_links(store.links, store.passages)), k)
     show("agglomerative on links", store.score(clusters))
-    models = LinkModels(store.links, occurrences, store.passages)
+    models = LinkModels(store.links, occurrences, store.starts)
     for name, model in ("PLSA on links", models.plsa), ("LLTM", models.lltm):
         show(f"{name}, from that", store.score(model(bags, store.first_mixtures(clusters), None).mixtures.argmax(1)))
-        show(f"{name}, spectral", store.score(fit_topics(bags, model, k, None, True, 1)[0].mixtures.argmax(1)))
+        topics = fit_topics(bags, model, k, None, "cold", 1, voices=store.heard.voices)[0]
+        show(f"{name}, spectral", store.score(topics.mixtures.argmax(1)))
     show("zrstream", store.default_topics(occurrences))
     words = tf_idf(baselines.bags_of_words([texts[name] for name in store.names]))
     show("transcripts, bisection", store.score(repeated_bisection(words, k)))
@@ -96,11 +101,10 @@ def methods(store: Indexed, sou: Indexed, texts: dict[str, str]) -> None:
 
 
 def term_settings(store: Indexed) -> None:
-    fetch = store.speech.__getitem__
     for length_s, overlap in [(s, MIN_OVERLAP) for s in LENGTHS_S] + [(LENGTHS_S[0], o) for o in OVERLAPS]:
         links = baselines.relinked(store.links, round(length_s * FRAME_RATE), overlap)
         for name, terms in ("Infomap", find_terms), ("components", baselines.component_terms):
-            show(f"{name} {length_s} s, {overlap}", store.default_topics(terms(links, fetch)))
+            show(f"{name} {length_s} s, {overlap}", store.default_topics(terms(links, store.heard)))
 
 
 def main() -> None:
@@ -119,7 +123,7 @@ def main() -> None:
             methods(store, sou, transcripts(corpus))
             term_settings(store)
             for name, source in ("MFCC, posteriorgram", sou), ("MFCC, acoustic dotplot", acoustic):
-                show(name, source.default_topics(find_terms(source.links, source.speech.__getitem__)))
+                show(name, source.default_topics(find_terms(source.links, source.heard)))
 
 
 if __name__ == "__main__":

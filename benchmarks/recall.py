@@ -46,7 +46,7 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=20)
     arguments = parser.parse_args()
     scores, hits, speech = [], [], {}
-    with Archive(arguments.store) as archive, archive.store.read() as txn:
+    with Archive(arguments.store) as archive, archive._store.read() as txn:
         (index := PatchIndex(arguments.store)).restart(txn)
         for passage, rows in txn.speech.items():
             if sum(map(len, speech.values())) >= arguments.minutes * 60 * FRAME_RATE:
