@@ -26,6 +26,7 @@ from zrstream.index.store.speech import all_occurrences
 if TYPE_CHECKING:
     from zrstream.index.query.classification import Classification
     from zrstream.index.query.evaluation import Evaluation
+    from zrstream.index.query.related import Relative
     from zrstream.index.query.search import Hit
     from zrstream.index.store.patch_index import PatchIndex
 
@@ -97,12 +98,14 @@ class Reader:
                 for of in audience.recordings()
             ]
 
-    def table(self, kind: str) -> tuple[list[str], Iterator[listings.Row]]:
-        """The columns and the rows of one of `TABLES`."""
-        listing = listings.TABLES[kind]
+    def table(self, kind: str, limit: int | None = None) -> tuple[list[str], Iterator[listings.Row]]:
+        """The columns and the rows of one of `TABLES`. `related` takes a `limit` for each recording."""
+        listing, options = listings.TABLES[kind], () if limit is None else (limit,)
+        if options and kind != "related":
+            raise UsageError("a limit goes with `related`")
         with self._store.read() as txn:
             columns = listing.columns.split() + listing.channels.split() * txn.header.channels
-        return columns, (row[: len(columns)] for row in listing.rows(self._asking))
+        return columns, (row[: len(columns)] for row in listing.rows(self._asking, *options))
 
     def graph(self) -> Iterator[tuple[list[listings.Row], list[listings.Row]]]:
         return listings.graph(self._asking)
@@ -149,6 +152,15 @@ class Reader:
             if waiting := queries.why_waiting(audience.txn):
                 raise UsageError(f"nothing can be searched yet: {waiting}")
             return search(audience, self._patches, query, limit) if audience.txn.header.generation else []
+
+    def related(
+        self, name: StrPath, start: float = 0.0, end: float | None = None, limit: int = listings.RELATED
+    ) -> "list[Relative]":
+        """The recordings most like a stored one, or like a span of it; the likest first."""
+        from zrstream.index.query.related import related
+
+        with one_thread(), self._asking() as audience:
+            return related(audience, os.fspath(name), start, end, limit)
 
     def classify(self, given: Mapping[str, str]) -> "Classification":
         """Learn from the labels of some files, by name, and label the rest."""

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import typer
 
 from zrstream.errors import ZrstreamError
-from zrstream.service.commands import admin, catalogue, consent, curating, user
+from zrstream.service.commands import admin, catalogue, consent, curating, related, user
 
 log = logging.getLogger("zrstream")
 app = typer.Typer(
@@ -28,6 +28,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
         user.query,
         user.status,
         user.search,
+        related.related,
         user.report,
         user.audio,
         user.export,

@@ -21,6 +21,7 @@ from zrstream.timebase import FRAME_RATE
 Row = tuple[Any, ...]
 
 CHUNK_PASSAGES = 100
+RELATED = 10  # for each recording, unless a limit is given
 
 
 def files(asking: Asking) -> list[Row]:
@@ -85,6 +86,12 @@ def decisions(asking: Asking) -> list[Row]:
         return [] if audience.public else [astuple(decision) for decision in decided.decisions(audience.txn)]
 
 
+def related(asking: Asking, limit: int = RELATED) -> Iterator[Row]:
+    from zrstream.index.query.related import every_related
+
+    return every_related(asking, limit)
+
+
 def terms(asking: Asking) -> Iterator[Row]:
     with asking() as audience:
         found = sure(all_occurrences(audience.txn))
@@ -146,7 +153,7 @@ def places_of(audience: Audience, spans: Spans) -> list[tuple[str, float, float,
 
 @dataclass(frozen=True)
 class Listing:
-    rows: Callable[[Asking], Iterable[Row]]
+    rows: Callable[..., Iterable[Row]]
     columns: str
     channels: str = ""  # the last columns, which only a store with such files shows
 
@@ -158,6 +165,7 @@ TABLES = {
     "documents": Listing(documents, "file topic weight label", "channel"),
     "passages": Listing(passages, "file start end topic weight label", "channel"),
     "summaries": Listing(summaries, "topic rank file start end term topic_label term_label", "channel"),
+    "related": Listing(related, "file other score", "channel other_channel"),
     "labels": Listing(label_rows, "kind id label hidden"),
     "history": Listing(history, "time event topic other"),
     "decisions": Listing(decisions, "id time kind text place file start end"),

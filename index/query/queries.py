@@ -110,13 +110,13 @@ def terms(audience: Audience, numbers: list[int], doubtful: bool = False, limit:
     found = {}
     for number, occurrences in occurrences_of(audience.txn, list(current.values())).items():
         label = labels.of(audience.txn, "term", number)
-        clips = _clips(audience, occurrences if doubtful else sure(occurrences), label.text, limit)
-        if clips or _clips(audience, occurrences, "", 1):
+        clips = clips_of(audience, occurrences if doubtful else sure(occurrences), label.text, limit)
+        if clips or clips_of(audience, occurrences, "", 1):
             found[number] = Term(number, label.text, label.hidden, clips)
     return {number: found[now] for number, now in current.items() if now in found}
 
 
-def _clips(audience: Audience, occurrences: Occurrences, label: str, limit: int | None) -> list[Clip]:
+def clips_of(audience: Audience, occurrences: Occurrences, label: str, limit: int | None) -> list[Clip]:
     """The first `limit` that may be heard. Only about so many are looked up."""
     clips: dict[int, Clip] = {}
     for first in range(0, len(occurrences), step := limit or len(occurrences) + 1):

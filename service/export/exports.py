@@ -14,11 +14,11 @@ KINDS = (*TABLES, *PER_RECORDING, "graphml", "class")
 GRAPHML_LINKS = 2_000_000
 
 
-def export_table(reader: Reader, kind: str, out: TextIO) -> None:
-    write_csv(out, *reader.table(kind))
+def export_table(reader: Reader, kind: str, out: TextIO, limit: int | None = None) -> None:
+    write_csv(out, *reader.table(kind, limit))
 
 
-def export_files(reader: Reader, kind: str, folder: Path, names: list[str]) -> list[Path]:
+def export_files(reader: Reader, kind: str, folder: Path, names: list[str], limit: int | None = None) -> list[Path]:
     """Write into `folder`, and return the paths. If one of them exists already, nothing is written."""
     reader.outside(folder)
     if kind in PER_RECORDING:
@@ -32,7 +32,7 @@ def export_files(reader: Reader, kind: str, folder: Path, names: list[str]) -> l
     elif kind == "class":
         writers = {folder / "terms.class": lambda out: out.writelines(_classes(reader))}
     else:
-        writers = {folder / f"{kind}.csv": lambda out: export_table(reader, kind, out)}
+        writers = {folder / f"{kind}.csv": lambda out: export_table(reader, kind, out, limit)}
     for path in writers:
         refuse_existing(reader.outside(path))
     for path, write in writers.items():

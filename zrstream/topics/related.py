@@ -1,0 +1,41 @@
+"""The recordings most like one: by the terms that they share with it, and that their neighbours share with its own."""
+
+import numpy as np
+
+from zrstream.arrays import Floats, Ints
+from zrstream.topics.bag import Sparse
+from zrstream.topics.ties import Kernel, centred, neighbour_graph
+
+POOL = 300  # only so many, those with the highest cosine, are ranked
+
+
+class Related:
+    """For weighted bags of which none is empty."""
+
+    def __init__(self, bags: Sparse, voices: Floats) -> None:
+        self._bags, self._columns, self._voices = bags, bags.T.tocsr(), voices
+        self._pool, self._scores = np.zeros(0, np.int64), np.zeros((0, 0), np.float32)
+
+    def ranked(self, row: int) -> tuple[Ints, Floats]:
+        """The other rows, the likest first, and their scores: standard deviations above an ordinary pair."""
+        cosines = (self._bags[[row]] @ self._columns).toarray()[0]
+        cosines[row] = np.inf
+        pool = np.sort(np.argsort(-cosines, kind="stable")[:POOL])
+        if not np.array_equal(pool, self._pool):  # in a small archive it is all the rows, each time
+            self._pool, self._scores = pool, diffused(Kernel(self._bags[pool], self._voices[pool]).among_anchors)
+        scores = self._scores[np.searchsorted(pool, row)]
+        order = np.argsort(-scores, kind="stable")
+        order = order[pool[order] != row]
+        return pool[order], scores[order]
+
+
+def diffused(alike: Floats) -> Floats:
+    """Each pair's likeness, with half of the say on each side given to that one's neighbours.
+
+    Two stories of one kind may share no word, and yet each share words with a third.
+    """
+    excess, graph = centred(alike), neighbour_graph(alike)
+    np.fill_diagonal(excess, excess.max(axis=1))
+    step = np.eye(len(alike), dtype=np.float32) + graph / graph.sum(axis=1, keepdims=True)
+    scores = step @ excess @ step.T
+    return scores / (scores.std() + 1e-6)
