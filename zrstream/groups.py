@@ -16,6 +16,12 @@ def sum_by_group(groups: NDArray[Any], rows: NDArray[np.float32], count: int) ->
     return (scipy.sparse.csc_array(members, shape=(count, len(groups))) @ rows).astype(np.float32, copy=False)
 
 
+def mean_by_group(groups: Ints, rows: NDArray[np.float32], weights: Ints) -> NDArray[np.float32]:
+    """Row g of the result is the weighted mean of the rows whose group is g."""
+    totals = np.bincount(groups, weights)
+    return sum_by_group(groups, rows * (weights / totals[groups]).astype(np.float32)[:, None], len(totals))
+
+
 def rank_in_group(groups: NDArray[Any], merit: NDArray[Any]) -> Ints:
     """Each row's place in its group: 0 for the highest merit, and the earlier row in a tie."""
     order = np.lexsort((-merit, groups))

@@ -9,7 +9,7 @@ import scipy.sparse
 from zrstream.errors import UsageError
 from zrstream.extent import ENDLESS, Extent
 from zrstream.graph.occurrence import Occurrences, confidence
-from zrstream.groups import sum_by_group
+from zrstream.groups import mean_by_group
 from zrstream.index.decisions import labels
 from zrstream.index.ingest.file_states import recordings_of
 from zrstream.index.query.audience import GUARD_FRAMES, Asking, Audience
@@ -61,7 +61,7 @@ class _Recordings:
         passages = np.searchsorted(inventory.passages, [passage for each in known for passage in each.passages])
         owners, frames = row_of(starts, pack(inventory.passages[passages], 0, 0)), inventory.sizes[passages]
         sizes = np.bincount(owners, frames).astype(np.int64)
-        voices = sum_by_group(owners, inventory.voices[passages] * (frames / sizes[owners])[:, None], len(known))
+        voices = mean_by_group(owners, inventory.voices[passages], frames)
         self.bags = bags_of_terms(self.heard, starts, sizes)
         usable = np.flatnonzero(np.diff((matrix := self.bags.weighted()).indptr))
         self.recordings, self.matrix, self.voices = [known[row] for row in usable], matrix[usable], voices[usable]

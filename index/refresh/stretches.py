@@ -10,7 +10,7 @@ import numpy as np
 from zrstream.arrays import Floats, Ints
 from zrstream.extent import without
 from zrstream.graph.occurrence import Occurrences
-from zrstream.groups import sum_by_group
+from zrstream.groups import mean_by_group
 from zrstream.index.decisions import anchors
 from zrstream.index.refresh.inventory import Inventory
 from zrstream.index.store.records import Place
@@ -61,7 +61,7 @@ class Stretches:
             np.array([pack(firsts[row].passage, firsts[row].first, firsts[row].first) for row in lasts], np.int64),
             sizes,
             [Place(last.place.sound, firsts[row].place.start, last.place.end) for row, last in lasts.items()],
-            sum_by_group(rows, voices * (frames / sizes[rows])[:, None], len(sizes)),
+            mean_by_group(rows, voices, frames),
             pieces,
         )
 

@@ -3,7 +3,7 @@
 import infomap
 import numpy as np
 import scipy.sparse
-from infomap import _infomap, _swig
+from infomap import _infomap, _swig  # type: ignore[attr-defined]
 
 from zrstream.arrays import Ints, Mask
 from zrstream.graph.interval import terms_among

@@ -4,6 +4,8 @@ It is an inverted file turned round: each point is filed in several cells and ea
 work is large matrix products. A FAISS range search scans query by query.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -44,7 +46,7 @@ class Cells:
         return asked, answered, cosines
 
 
-def _blocks(rows: NDArray[np.generic]) -> list[NDArray[np.generic]]:
+def _blocks(rows: NDArray[Any]) -> list[NDArray[Any]]:
     return np.array_split(rows, len(rows) // BLOCK + 1)
 
 
@@ -58,8 +60,8 @@ def _over(table: Floats, floor: np.float32, rows: Ints, columns: Ints) -> tuple[
         counts[i] = count
     total, n = counts.sum(), 0
     row, column, value = np.empty(total, np.int64), np.empty(total, np.int64), np.empty(total, np.float32)
-    for i in np.flatnonzero(counts):
-        for j in range(len(columns)):
+    for i in range(len(rows)):
+        for j in range(len(columns) if counts[i] else 0):
             if table[i, j] > floor:
                 row[n], column[n], value[n] = rows[i], columns[j], table[i, j]
                 n += 1
