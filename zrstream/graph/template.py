@@ -19,19 +19,19 @@ from zrstream.kernel import kernel
 from zrstream.matching.cells import Cells
 from zrstream.span import Spans, length_of, pack, passage_of, position_of, start_of
 
-AXES, WHITENING, RIDGE = 128, 0.35, 0.05  # shapes are compared along their main axes, most of the way to whitened
+AXES, WHITENING, RIDGE = 96, 0.35, 0.05  # shapes are compared along their main axes, most of the way to whitened
 BASIS_SHAPES = 20_000
 WINDOWS = ((14, 2), (18, 2), (23, 3), (30, 3))  # the length and the step, in frames, of the spans that are tried
-FIRST_STRIDE = 2  # the first search only has to steady the templates, so it tries fewer of them
-CHUNK_WINDOWS = 60_000
-FLOOR = 0.5  # no lower cosine is looked at
+FIRST_STRIDE = 3  # the first search only has to steady the templates, so it tries fewer of them
+CHUNK_WINDOWS = 100_000
+FLOOR = 0.53  # no lower cosine is looked at
 VOICE_DISCOUNT = 0.12  # of the cosine, where all of a template's members have the passage's own voice
 USUAL_FRAMES, LENGTH_WEIGHT = 20, 0.05  # a long span is less often alike by chance
 # A hit must reach THRESHOLD where the best hit at a place is usually at LEVEL. In a bad room all scores are lower,
 # and the threshold follows them part of the way.
-THRESHOLD, LEVEL, FOLLOWING = 0.6, 0.65, 0.5
+THRESHOLD, LEVEL, FOLLOWING = 0.61, 0.65, 0.5
 PLACE_FRAMES = 10
-SAME_WORD = 0.75  # templates with this cosine are merged
+SAME_WORD = 0.76  # templates with this cosine are merged
 SLACK_FRAMES = 4  # two sayings of one term may overlap by this much
 
 

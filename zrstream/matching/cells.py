@@ -14,7 +14,7 @@ from zrstream.groups import slices
 from zrstream.kernel import kernel
 from zrstream.matching.posteriorgram import spherical_means
 
-FILED_IN = 12  # cells
+FILED_IN = 8  # cells
 CELLS_PER_ROOT = 3  # of the number of points; choosing a cell then costs about as much as searching it
 TRAINING_POINTS, ITERATIONS = 30, 3  # for each cell
 BLOCK = 1024  # rows of one product, which then stays in the cache

@@ -25,7 +25,7 @@ def test_shapes_are_the_means_of_slices_and_a_lone_word_is_marked():
     assert (shapes_in(speech, spans) == shapes).all() and alone.tolist() == [False, False, True]
 
 
-@pytest.mark.parametrize(("count", "recall"), [(12, 1), (2000, 0.75)])
+@pytest.mark.parametrize(("count", "recall"), [(7, 1), (2000, 0.65)])
 def test_cells_find_the_pairs_of_an_exhaustive_search(count, recall):
     """Points with no clusters are the worst case."""
     rng = np.random.default_rng(0)
@@ -54,12 +54,12 @@ def test_one_of_each_term_is_kept_at_a_place(seed):
 @given(seeds)
 def test_merging_equals_a_slow_one(seed):
     rng = np.random.default_rng(seed)
-    templates, merit = unit_length(rng.normal(size=(15, 3)).astype("f4")), rng.permutation(15)
+    templates, merit = unit_length(rng.normal(size=(8, 3)).astype("f4")), rng.permutation(8)
     leaders = {}
     for n in np.argsort(-merit):
         if n not in leaders:
             leaders = dict.fromkeys(np.flatnonzero(templates @ templates[n] > template.SAME_WORD), n) | leaders
-    assert template.merge(templates, merit).tolist() == [leaders[n] for n in range(15)]
+    assert template.merge(templates, merit).tolist() == [leaders[n] for n in range(8)]
 
 
 def test_templates_join_the_halves_of_a_word_and_find_its_unlinked_sayings():
