@@ -118,7 +118,7 @@ def kill_operation(
             continue
         length_s *= 1.002
         swapped = (store / "data.mdb").stat().st_ino != inode
-        assert Archive.verify(store) == []
+        assert Archive.verify(store) == [], Archive.verify(store)
         now = outcome(store)
         assert now in (old, new)
         states["after" if swapped or now != old else "before"] += 1

@@ -48,6 +48,15 @@ def read(store: Path) -> tuple[Ledger, dict[str, NDArray[np.uint8]]]:
     return Ledger([], {}), {}
 
 
+def discard_damaged(store: Path) -> None:
+    """Delete the fingerprints that fail their checksums, so that the next change writes them again."""
+    for path in (store / FOLDER).glob("*.sound"):
+        try:
+            _load(path)
+        except DamageError:
+            path.unlink()
+
+
 def of(txn: Transaction) -> Ledger:
     return Ledger(list(txn.consents.values()), dict(txn.lifted.items()))
 

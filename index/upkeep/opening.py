@@ -108,5 +108,4 @@ def write_ledger(store: Store) -> None:
             return
     with store.write() as txn:
         txn.header.consents = max(txn.header.consents, ledger.serial(store.path) or 0) + 1
-        for file in (store.path / ledger.FOLDER).glob("*.sound"):
-            file.unlink()
+        ledger.discard_damaged(store.path)

@@ -75,3 +75,11 @@ def test_a_restore_waits_for_no_daemon_and_fills_a_new_machine(backup, store, in
         run("restore", backup, "--yes", "--store", store, code=StoreBusyError.exit_code)
     run("restore", backup, "--store", tmp_path / "new")
     assert states(tmp_path / "new")["tape09.opus"] == "forgotten"
+
+
+def test_a_damaged_ledger_is_named_and_the_next_writer_mends_it(backup, store, inbox):
+    (path := next((store / ".consent").glob("*.sound"))).write_bytes(b"junk")
+    assert path.name in Archive.verify(store)[0]
+    with Archive(store, inbox) as archive:
+        archive.writer()
+        assert archive.check() == []
