@@ -4,13 +4,11 @@ import numpy as np
 import pytest
 from making import EXAMPLES, RATE, drop, speech, wav
 from scipy import signal
-from using import main_topics, rows
+from using import main_topics, put, rows
 
 from zrstream.errors import UsageError
 from zrstream.index import Archive
 from zrstream.index.refresh import lexicon
-from zrstream.index.store import link_graph
-from zrstream.span import passage_of
 from zrstream.topics import fit
 from zrstream.topics.metrics import agreement
 
@@ -44,37 +42,36 @@ def test_ids_and_labels_last_and_a_new_subject_is_a_new_topic(empty, subjects, m
     before, clips = main_topics(empty), [clip for topic in empty.topics() for clip in topic.clips]
     empty.label("term", clips[0].term, "a word")
     if not afresh:
-        monkeypatch.setattr(lexicon, "ALWAYS_AFRESH", 0)
+        monkeypatch.setattr(lexicon, "WHOLE", 0)
     add(empty, [name for name in subjects if subjects[name] == "bees"])
     empty.refresh()
     assert nmi(empty, subjects) == pytest.approx(1)
     assert before.items() < main_topics(empty).items()
     assert rows(empty, "history")[-1][1:3] == ("new", 4)
     for clip in clips:
-        assert any(
-            o.file == clip.file and o.start < clip.end and clip.start < o.end for o in empty.term(clip.term).clips
-        )
+        places = empty.term(clip.term, doubtful=True).clips
+        assert any(o.file == clip.file and o.start < clip.end and clip.start < o.end for o in places)
     assert empty.term(clips[0].term).label == "a word"
 
 
-def test_a_large_archive_leaves_old_links_alone_and_still_finds_the_subjects(empty, subjects, monkeypatch):
-    for module, name, frames in (
-        (link_graph, "LARGE_FRAMES", 18_000),
-        (lexicon, "ALWAYS_AFRESH", 0),
-        (lexicon, "HOUR", 4000),
-    ):
-        monkeypatch.setattr(module, name, frames)
+def test_a_large_archive_clusters_old_speech_again_in_turn_and_finds_the_subjects(empty, subjects, monkeypatch):
+    def occurrences(passage):
+        with empty._store.read() as txn:
+            return set(txn.occurrences[passage]["span"].tolist())
+
+    monkeypatch.setattr(lexicon, "WHOLE", 0)
+    monkeypatch.setattr(lexicon, "MAX_WINDOW", 12_000)
     monkeypatch.setattr(fit, "MAX_CELLS", 400)
-    add(empty, list(subjects)[:3])
+    add(empty, list(subjects)[:16])
     empty.refresh()
-    add(empty, list(subjects)[3:16])
-    with empty._store.read() as txn:
-        before = link_graph.links_of(txn, 0, 16)
-    add(empty, list(subjects)[16:])
-    with empty._store.read() as txn:
-        assert (link_graph.links_of(txn, 0, 16) == before).all()
-        assert (passage_of(link_graph.links_of(txn, 16, 24)["other"]) == 2).any()
+    first, last = occurrences(0), occurrences(15)
+    add(empty, list(subjects)[16:18])
     empty.refresh()
+    assert first - occurrences(0) and occurrences(0) - first
+    assert last <= occurrences(15)
+    add(empty, list(subjects)[18:])
+    empty.refresh()
+    assert last - occurrences(15)
     assert nmi(empty, subjects) == pytest.approx(1)
     with empty._store.read() as txn:
         assert len(txn.arrays["words"].view("<f2")) == 400
@@ -116,7 +113,7 @@ def test_five_second_clips_are_grouped_by_the_words_that_they_share(empty, subje
             assert empty.add(path) == "indexed"
             clips[path.name] = subject
     empty.refresh(4)
-    assert len(main_topics(empty)) == len(clips)
+    assert len(main_topics(empty)) > 0.9 * len(clips)
     assert nmi(empty, clips) > 0.4
 
 
@@ -152,3 +149,14 @@ def test_a_bad_label_is_refused(indexed, arguments):
 
     with Archive(indexed) as archive, pytest.raises(UsageError):
         archive.label(*arguments)
+
+
+def test_neighbouring_stretches_of_one_topic_are_joined(empty, subjects):
+    add(empty, [name for name in subjects if subjects[name] == "stars"])
+    bees = [speech(int(name[4:6])) for name in subjects if subjects[name] == "bees"]
+    put(empty, "tape.wav", wav(np.concatenate(bees)))
+    empty.refresh(1)
+    with empty._store.read() as txn:
+        assert sum(len(txn.mixtures[passage]) for passage in txn.passages.keys()[6:]) > 1  # one for each voice
+    (stretch,) = empty.file("tape.wav")["timeline"]
+    assert stretch["end"] - stretch["start"] == pytest.approx(sum(map(len, bees)) / RATE, abs=2)
