@@ -1,5 +1,7 @@
 """Where EM starts: a spectral clustering of passages, which also chooses the number of topics."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import scipy.linalg
 from scipy.special import entr, rel_entr, softmax
@@ -11,7 +13,8 @@ from zrstream.groups import distinct
 from zrstream.topics.bag import Sparse
 from zrstream.topics.ties import Kernel, blocks, centred, mean_by_topic, neighbour_graph
 
-MAX_AUTOMATIC = 60
+MAX_AUTOMATIC = 500
+COUNT_STEP = 16  # each number of topics that is tried is greater than the last by one part in so many
 TOPIC_COST = 0.1  # for each nat that it takes to name a passage's topic
 SHARPNESS, SETTLING_ROUNDS = 3.0, 20  # of the soft memberships, for each standard deviation of likeness
 WARM_MARGIN = 0.03  # of surprise; short of it the cold start wins, so that the order of arrival hardly matters
@@ -85,7 +88,7 @@ def spectral_clusters(alike: Floats, graph: Floats, count: int | None, seed: int
     # Short of their number, well-separated topics are grouped at random, so the widest gap is always tried.
     axes, widest = axes[:, ::-1], 2 + int(np.argmin(np.diff(values[::-1])[1:].tolist() or [0]))
     best, best_k, highest = np.zeros(size, np.int64), 0, -np.inf
-    for k in [most] if count else range(min(2, most), most + 1):
+    for k in [most] if count else sorted({*_counts(most), min(widest, most)}):
         if best_k and k > 1.5 * best_k + 4 and k != widest:
             continue
         for extra in range(3 if count or k < 12 else 1):
@@ -95,6 +98,13 @@ def spectral_clusters(alike: Floats, graph: Floats, count: int | None, seed: int
             if (quality := surprise(graph, topics)) > highest:
                 best, best_k, highest = topics, k, quality
     return best
+
+
+def _counts(most: int) -> Iterator[int]:
+    count = min(2, most)
+    while count <= most:
+        yield count
+        count += max(1, count // COUNT_STEP)
 
 
 def reassign(alike: Floats, topics: Ints) -> Ints:

@@ -81,7 +81,7 @@ def test_both_models_recover_planted_topics_from_a_poor_start():
         assert fit.words.argmax(1).tolist() == (np.arange(24) // 8).tolist()
 
 
-@pytest.mark.parametrize(("passages", "count"), [(40, 3), (100, 5), (240, 16)])
+@pytest.mark.parametrize(("passages", "count"), [(40, 3), (100, 5), (240, 16), (450, 75)])
 def test_the_number_of_topics_is_found(passages, count):
     topics, _, _ = fit_topics(planted(passages, count), plsa_on_terms, None, None, "cold", 1)
     assert len(topics.ids) == count
