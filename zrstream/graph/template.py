@@ -28,8 +28,8 @@ FLOOR = 0.53  # no lower cosine is looked at
 VOICE_DISCOUNT = 0.12  # of the cosine, where all of a template's members have the passage's own voice
 USUAL_FRAMES, LENGTH_WEIGHT = 20, 0.05  # a long span is less often alike by chance
 # A hit must reach THRESHOLD where the best hit at a place is usually at LEVEL. In a bad room all scores are lower,
-# and the threshold follows them part of the way.
-THRESHOLD, LEVEL, FOLLOWING = 0.61, 0.65, 0.5
+# and the threshold follows them most of the way.
+THRESHOLD, LEVEL, FOLLOWING = 0.61, 0.65, 0.9
 PLACE_FRAMES = 10
 SAME_WORD = 0.76  # templates with this cosine are merged
 SLACK_FRAMES = 4  # two sayings of one term may overlap by this much

@@ -7,7 +7,7 @@ from infomap import _infomap, _swig  # type: ignore[attr-defined]
 
 from zrstream.arrays import Ints, Mask
 from zrstream.graph.interval import terms_among
-from zrstream.graph.link import Links, regions_of, strength_of
+from zrstream.graph.link import MIN_STRENGTH, Links, regions_of, strength_of
 from zrstream.graph.occurrence import OCCURRENCE, Occurrences
 from zrstream.graph.shape import describe, fits
 from zrstream.graph.template import Speech, one_each, spot_terms
@@ -15,8 +15,10 @@ from zrstream.graph.vocabulary import vocabularies
 from zrstream.groups import distinct, is_in, rank_in_group
 from zrstream.span import Spans, end_of, pack, passage_of, start_of
 
-SEED_STRENGTH = 0.54  # lower than `MIN_STRENGTH`: a doubtful link still gives a template, which the search then tests
-MARKOV_TIME = 1.0
+# Where links are few, as in a bad room, doubtful ones are read too, down to SEED_STRENGTH: their templates are then
+# tested by the search. Where there are ENOUGH_LINKS halves a frame without them, they only blur the terms.
+SEED_STRENGTH, ENOUGH_LINKS = 0.54, 0.3
+MARKOV_TIME = 1.2
 PRIOR_LINKS = 20  # a passage outside the window may have so few links into it that they say nothing of its language
 NOTHING = np.zeros(0, OCCURRENCE)
 UNLINKED_DOUBT = 0.03  # a span that only a template found was chosen for its fit, and its edges are rough
@@ -32,13 +34,14 @@ def find_terms(
     it. Infomap finds new terms among the rest, which are numbered from `next_term` up and may have members outside.
     Each vocabulary is clustered by itself, as a match with another language is chance.
     """
-    window, links = speech.passages if window is None else window, links[strength_of(links) > SEED_STRENGTH]
+    window = speech.passages if window is None else window
+    links, floor = _seeds(links, int(ENOUGH_LINKS * speech.sizes[is_in(speech.passages, window)].sum()))
     near, far = speech.rows_of(links["interval"]), speech.rows_of(links["other"])
     ties = scipy.sparse.csr_array((1.0 * (near != far), (near, far)), shape=(len(speech.passages),) * 2)
     groups = vocabularies(lambda members: (ties + ties.T)[members][:, members].dot, speech.sizes, PRIOR_LINKS)
     parts, unused = [NOTHING], next_term
     for group in distinct(groups):
-        spans, graph = interval_graph(links[(groups[near] == group) & (groups[far] == group)])
+        spans, graph = interval_graph(links[(groups[near] == group) & (groups[far] == group)], floor)
         terms = _voted(graph, terms_among(spans, fixed), is_in(passage_of(spans), window))
         free = (terms[graph.row] < 0) & (terms[graph.col] < 0)
         rest = scipy.sparse.coo_array((graph.data[free], (graph.row[free], graph.col[free])), graph.shape)
@@ -49,6 +52,14 @@ def find_terms(
     found = np.concatenate(parts)
     found = found[(found["term"] >= next_term) | is_in(passage_of(found["span"]), window)]
     return found[np.argsort(found["span"], kind="stable")]
+
+
+def _seeds(links: Links, enough: int) -> tuple[Links, float]:
+    """The links that are read, and the strength that they exceed."""
+    strengths = strength_of(links)
+    floor = -np.partition(-strengths, enough)[enough] if enough < len(links) else SEED_STRENGTH
+    floor = float(np.clip(floor, SEED_STRENGTH, MIN_STRENGTH))
+    return links[strengths > floor], floor
 
 
 def _voted(graph: scipy.sparse.coo_array, terms: Ints, movable: Mask) -> Ints:
@@ -63,13 +74,13 @@ def _voted(graph: scipy.sparse.coo_array, terms: Ints, movable: Mask) -> Ints:
     return terms
 
 
-def interval_graph(links: Links) -> tuple[Spans, scipy.sparse.coo_array]:
+def interval_graph(links: Links, floor: float = MIN_STRENGTH) -> tuple[Spans, scipy.sparse.coo_array]:
     """Each interval's mean span, and the weights above the diagonal. A link that both ends hold counts twice."""
     names, ends = np.unique(np.concatenate([links["interval"], links["other"]]), return_inverse=True)
     regions, counts = np.concatenate(regions_of(links)), np.bincount(ends)
     start, end = (np.rint(np.bincount(ends, edge(regions)) / counts).astype(int) for edge in (start_of, end_of))
     low, high = np.sort(ends.reshape(2, -1), axis=0)
-    weights = strength_of(links) - np.float32(SEED_STRENGTH - 0.02)
+    weights = strength_of(links) - np.float32(floor - 0.02)
     graph = scipy.sparse.coo_array((weights, (low, high)), shape=(len(names), len(names)))
     return pack(passage_of(names), start, end), graph.tocsr().tocoo()
 
