@@ -7,15 +7,17 @@ from zrstream.index.ingest.model import FRONTENDS, ModelSource, fetch_model
 from zrstream.index.ingest.reading import Reading, analyse, load
 from zrstream.index.query.hearing import relink_advice
 from zrstream.index.query.listings import TABLES
+from zrstream.index.query.overview import Growth
 from zrstream.index.query.queries import Clip, Term, Topic, fields_of
 from zrstream.index.query.tiers import Annotation, Tier
 from zrstream.index.reader import Reader
 from zrstream.index.store.disk import replacing
-from zrstream.index.store.records import ConsentKind, File, LabelKind, Signature, printable
+from zrstream.index.store.records import LABEL_KINDS, ConsentKind, File, GroupKind, LabelKind, Signature, printable
 from zrstream.index.writer import Writer
 
 __all__ = [
     "FRONTENDS",
+    "LABEL_KINDS",
     "MAX_TOPICS",
     "TABLES",
     "TOPIC_MODELS",
@@ -24,6 +26,8 @@ __all__ = [
     "Clip",
     "ConsentKind",
     "File",
+    "GroupKind",
+    "Growth",
     "LabelKind",
     "ModelSource",
     "Reach",

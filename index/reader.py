@@ -7,6 +7,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
+from datetime import date
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,12 +16,12 @@ from zrstream.arrays import Floats, Ints
 from zrstream.errors import UsageError
 from zrstream.graph.occurrence import sure
 from zrstream.index.ingest.model import ModelSource
-from zrstream.index.query import hearing, listings, queries, tiers
+from zrstream.index.query import hearing, listings, overview, queries, tiers
 from zrstream.index.query.audience import Audience
 from zrstream.index.query.queries import Clip, Stretch, Term, Topic
 from zrstream.index.query.timeline import timeline
 from zrstream.index.store.database import Store
-from zrstream.index.store.records import printable
+from zrstream.index.store.records import GroupKind, printable
 from zrstream.index.store.speech import all_occurrences
 
 if TYPE_CHECKING:
@@ -66,6 +67,20 @@ class Reader:
     def topics(self) -> list[Topic]:
         with self._asking() as audience:
             return queries.topics(audience)
+
+    def groups(self, kind: GroupKind = "collection") -> list[overview.TopicGroup]:
+        """The collections, or the broad topics."""
+        with self._asking() as audience:
+            return overview.groups(audience, kind)
+
+    def group(self, kind: GroupKind, number: int) -> overview.TopicGroup:
+        with self._asking() as audience:
+            return overview.group(audience, kind, number)
+
+    def since(self, day: date) -> list[overview.Growth]:
+        """The topics that are new, or have grown, through recordings added on or after a day."""
+        with self._asking() as audience:
+            return overview.growth(audience, day)
 
     def why_no_topics(self) -> str:
         with self._store.read() as txn:

@@ -56,7 +56,7 @@ class Labeller:
         """Set the text, the hiding or both, of an id or its successor. Returns the id that was labelled."""
         txn = self._txn
         if kind not in txn.placed:
-            raise UsageError(f"the kind must be topic or term, not {kind!r}")
+            raise UsageError(f"the kind must be one of {', '.join(txn.placed)}, not {kind!r}")
         if hidden and kind != "term":
             raise UsageError("only a term can be hidden")
         old = of(txn, kind, current) if 0 < (current := successor(txn, kind, number)) < 1 << 31 else Placed()
@@ -79,7 +79,7 @@ class Labeller:
         return current
 
     def places(self, kind: LabelKind, number: int) -> list[Place]:
-        return (self._topics.places if kind == "topic" else self._heard).get(number, [])
+        return (self._heard if kind == "term" else self._topics.grouped(self._txn, kind).places).get(number, [])
 
     @cached_property
     def _topics(self) -> Membership:

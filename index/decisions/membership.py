@@ -34,6 +34,17 @@ class Membership:
 
         return cls(members())
 
+    def grouped(self, txn: Transaction, kind: str) -> "Membership":
+        """Of topics: the same places by collection, or by broad topic."""
+        groups = [group for group in (txn.snapshot.groups if txn.snapshot else []) if group.kind == kind]
+        return (
+            self
+            if kind == "topic"
+            else Membership(
+                (place, group.id) for group in groups for topic in group.topics for place in self.places.get(topic, [])
+            )
+        )
+
     def shared(self, places: Iterable[Place]) -> Counter[int]:
         """How many frames of the places lie in each group."""
         frames: Counter[int] = Counter()

@@ -8,7 +8,7 @@ from zrstream.arrays import Ints
 from zrstream.graph.occurrence import OCCURRENCE, SURE, VOUCHED, confidence
 from zrstream.index.decisions import anchors
 from zrstream.index.decisions.membership import Membership
-from zrstream.index.store.records import Label, Place, Placed
+from zrstream.index.store.records import Label, LabelKind, Place, Placed
 from zrstream.index.store.speech import rows_in
 from zrstream.index.store.transaction import Transaction
 from zrstream.span import length_of, pack, passage_of, position_of, run_of, spans_touch
@@ -22,24 +22,28 @@ MIN_WORD_FRAMES, MAX_WORD_FRAMES = 8, 255
 
 
 def place_topic_labels(txn: Transaction) -> None:
-    """Each topic takes the label whose speech it is most like. A label that is left over waits for a later refresh."""
-    labels = [label for label in txn.labels.values() if label.kind == "topic"]
-    if not labels:
-        return
-    topics, offers = Membership.of_topics(txn), []
+    """Each topic, and each group of them, takes the label whose speech it is most like. The rest wait."""
+    if labels := [label for label in txn.labels.values() if label.kind != "term"]:
+        topics = Membership.of_topics(txn)
+        for kind in {label.kind for label in labels}:
+            _place(txn, kind, [label for label in labels if label.kind == kind], topics.grouped(txn, kind))
+
+
+def _place(txn: Transaction, kind: LabelKind, labels: list[Label], topics: Membership) -> None:
+    offers = []
     for label in labels:
         shared = topics.shared(anchors.resolved(txn, label.places))
-        was_placed = (txn.placed["topic"].get(label.number) or Placed()).label == label.id
+        was_placed = (txn.placed[kind].get(label.number) or Placed()).label == label.id
         if not shared and was_placed and label.number in topics.sizes:  # the topic has outlived that speech
             offers.append((0.0, label.id, label.number))
         for topic, frames in shared.items():
             loyalty = LOYALTY if was_placed and topic == label.number else 1.0
             if loyalty * frames >= MIN_SHARE * shared.total():
                 offers.append((-loyalty * frames**2 / shared.total() / topics.sizes[topic], label.id, topic))
-    txn.placed["topic"].clear()
+    txn.placed[kind].clear()
     waiting = {label.id: label for label in labels}
     for _, label_id, topic in sorted(offers):
-        if label_id in waiting and topic not in txn.placed["topic"]:
+        if label_id in waiting and topic not in txn.placed[kind]:
             _put(txn, waiting.pop(label_id), topic)
 
 

@@ -53,6 +53,8 @@ def _places(txn: Transaction) -> dict[int, str]:
     snapshot = txn.snapshot
     current = {topic.id for topic in snapshot.topics if topic.recordings} if snapshot else set()
     places = {label.label: f"topic {number}" for number, label in txn.placed["topic"].items() if number in current}
+    for group in (each for each in (snapshot.groups if snapshot else []) if current.intersection(each.topics)):
+        places[labels.of(txn, group.kind, group.id).label] = f"{group.kind} {group.id}"
     places |= {label.label: f"term {number}" for number, label in txn.placed["term"].items()}
     return places | dict.fromkeys(snapshot.corrections if snapshot else [], "in force")
 

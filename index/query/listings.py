@@ -9,7 +9,8 @@ import numpy as np
 from zrstream.graph.link import Links, regions_of, sureness
 from zrstream.graph.occurrence import sure
 from zrstream.index.decisions import labels
-from zrstream.index.query import decided, queries
+from zrstream.index.ingest.file_states import recordings_of
+from zrstream.index.query import decided, overview, queries
 from zrstream.index.query.audience import Asking, Audience
 from zrstream.index.query.timeline import shares, timeline
 from zrstream.index.store import link_graph
@@ -26,9 +27,24 @@ RELATED = 10  # for each recording, unless a limit is given
 
 def files(asking: Asking) -> list[Row]:
     with asking() as audience:
-        txn = audience.txn
-        rows = [(file, txn.contents.get(file.digest)) for file in txn.files.values() if audience.knows_file(file)]
-    return sorted((printable(f.name), f.state, round(known.seconds, 2) if known else 0, f.reason) for f, known in rows)
+        txn, rows = audience.txn, []
+        for file in filter(audience.knows_file, txn.files.values()):
+            seconds = round(txn.contents[file.digest].seconds, 2) if file.digest else 0
+            added = min((recording.added for recording in recordings_of(txn, file.digest)), default=0)
+            rows.append((printable(file.name), file.state, seconds, file.reason, overview.day_of(added)))
+    return sorted(rows)
+
+
+def topics(asking: Asking) -> list[Row]:
+    with asking() as audience:
+        return [
+            (t.id, t.label, t.share, t.recordings, t.collection or "", t.broad or "") for t in queries.topics(audience)
+        ]
+
+
+def voices(asking: Asking) -> list[Row]:
+    with asking() as audience:
+        return overview.voices(audience)
 
 
 def documents(asking: Asking) -> list[Row]:
@@ -73,9 +89,12 @@ def history(asking: Asking) -> list[Row]:
 
 
 def label_rows(asking: Asking) -> list[Row]:
-    """Every current topic, named or not, and every term that has a label."""
+    """Every current topic and group of them, named or not, and every term that has a label."""
     with asking() as audience:
         rows = [("topic", topic.id, topic.label, "") for topic in queries.topics(audience)]
+        for kind in ("collection", "broad"):  # a lone collection needs no name
+            groups = overview.groups(audience, kind)
+            rows += [(kind, each.id, each.label, "") for each in groups if each.label or len(groups) > 1]
         named = dict(audience.txn.placed["term"].items())
         known = queries.terms(audience, list(named), limit=1) if audience.public else named
     return rows + [("term", n, label.text, "yes" if label.hidden else "no") for n, label in named.items() if n in known]
@@ -159,7 +178,9 @@ class Listing:
 
 
 TABLES = {
-    "files": Listing(files, "file state seconds reason"),
+    "files": Listing(files, "file state seconds reason added"),
+    "topics": Listing(topics, "topic label share recordings collection broad"),
+    "voices": Listing(voices, "voice file start end", "channel"),
     "links": Listing(links, "file_a start_a end_a file_b start_b end_b score", "channel_a channel_b"),
     "terms": Listing(terms, "term file start end label", "channel"),
     "documents": Listing(documents, "file topic weight label", "channel"),

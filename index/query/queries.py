@@ -42,6 +42,8 @@ class Topic:
     files: list[str]  # the main ones
     rests_on: str  # "one recording", "one voice" or ""
     clips: list[Clip]
+    collection: int | None = None  # None until a store of format 1 is refreshed
+    broad: int | None = None  # the broad topic that it is a subtopic of, in a large collection
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,8 @@ class Stretch:
 def topics(audience: Audience) -> list[Topic]:
     """The largest first. Speech that was closed, and sounds that were hidden, since the refresh are left out."""
     txn, found = audience.txn, []
-    hidden = labels.hidden_terms(txn)
+    hidden, snapshot = labels.hidden_terms(txn), txn.snapshot
+    above = {(each.kind, topic): each.id for each in (snapshot.groups if snapshot else []) for topic in each.topics}
     for topic in audience.outlines():
         main = filter(None, map(txn.recordings.get, topic.main))
         files = [printable(recording.name) for recording in main if recording.passages and audience.knows(recording)]
@@ -79,9 +82,11 @@ def topics(audience: Audience) -> list[Topic]:
         ]
         count, text = topic.recordings - len(topic.main) + len(files), labels.of(txn, "topic", topic.id).text
         if count:
-            found.append(
-                Topic(topic.id, text, round(topic.share, 4), count, list(dict.fromkeys(files)), topic.rests_on, clips)
+            files, groups = (
+                list(dict.fromkeys(files)),
+                (above.get(("collection", topic.id)), above.get(("broad", topic.id))),
             )
+            found.append(Topic(topic.id, text, round(topic.share, 4), count, files, topic.rests_on, clips, *groups))
     return found
 
 
@@ -138,8 +143,12 @@ def stretch_of(mixed: Mixed, rank: int = 0) -> Stretch:
 
 
 def fields_of(result: object) -> dict[str, Any]:
-    """A result as JSON has it: `channel` and `assigned` only where they say something."""
-    return {key: value for key, value in vars(result).items() if value or key not in ("channel", "assigned")}
+    """A result as JSON has it: its optional fields only where they say something."""
+    return {
+        key: value
+        for key, value in vars(result).items()
+        if value or key not in ("channel", "assigned", "collection", "broad")
+    }
 
 
 def file_details(audience: Audience, name: str) -> dict[str, Any]:

@@ -27,6 +27,7 @@ from zrstream.span import passage_of, row_of
 from zrstream.timebase import FRAME_RATE
 from zrstream.topics.bag import Bags, bags_of_terms, weigh
 from zrstream.topics.fit import LinkModels, Model, Start, fit_topics, plsa_on_terms
+from zrstream.topics.hierarchy import hierarchy
 from zrstream.topics.plsa import Topics, fold_in
 
 ALWAYS_COLD = 600  # stretches; up to here a cold start costs next to nothing
@@ -75,6 +76,7 @@ def draft_snapshot(store: Store, model: str) -> Draft:
     topics, draft.lineage, objectives = fitted
     draft.topics, snapshot.iterations, snapshot.corrections = topics, len(objectives), list(constraints)
     draft.assigned = guidance.assigned_rows(placed, len(stretches.starts))
+    draft.hierarchy = hierarchy(bags, topics.mixtures)
     draft.vocabulary = np.empty(len(topics.terms), VOCABULARY)
     draft.vocabulary["term"] = topics.terms
     draft.vocabulary["weight"] = bags.weights[np.searchsorted(bags.terms, topics.terms)]

@@ -29,7 +29,7 @@ class Inventory:
     @classmethod
     def of(cls, txn: Transaction) -> Self:
         infos = dict(txn.passages.items())
-        parts = (txn.occurrences.peek(passage) for passage in infos)
+        parts = (txn.occurrences.get(passage) for passage in infos)
         occurrences = np.frombuffer(b"".join(part.data for part in parts if part is not None), OCCURRENCE)
         hidden = [placing.spans_of(txn, label.places) for label in txn.labels.values() if label.hidden]
         heard = [np.array(spans, np.int64) for spans in hidden if spans]

@@ -11,6 +11,7 @@ from zrstream.graph.lineage import Lineage
 from zrstream.graph.occurrence import Occurrences
 from zrstream.index.decisions import placing
 from zrstream.index.refresh.fold_in import VOCABULARY, fold_in_passages, packed
+from zrstream.index.refresh.grouping import lasting_groups
 from zrstream.index.refresh.outline import count_topics
 from zrstream.index.refresh.stretches import Stretches
 from zrstream.index.store.records import Event, Header, Snapshot
@@ -33,6 +34,7 @@ class Draft:
     stretches: Stretches
     topics: Topics | None = None
     lineage: Lineage | None = None
+    hierarchy: tuple[Ints, ...] = ()  # each topic's collection, and its broad topic
     assigned: Mask = field(default_factory=lambda: np.zeros(0, bool))  # the stretches whose topic a person gave
     vocabulary: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, VOCABULARY))
 
@@ -56,6 +58,12 @@ def publish(txn: Transaction, draft: Draft) -> bool:
             txn.occurrences.discard(passage)
     for old, successor in draft.term_successors.items():
         txn.successors["term"][old] = successor
+    if draft.topics is not None and draft.lineage is not None:
+        descent = draft.topics.ids, draft.lineage, draft.stretches.sizes @ draft.topics.mixtures
+        draft.snapshot.groups = [
+            *lasting_groups(txn, "collection", draft.hierarchy[0], *descent),
+            *lasting_groups(txn, "broad", draft.hierarchy[1], *descent),
+        ]
     txn.snapshots["snapshot"] = draft.snapshot
     txn.arrays["cuts"] = draft.cuts.astype("<i8").view("u1")
     txn.mixtures.clear()

@@ -1,7 +1,7 @@
 """What the store keeps as JSON. docs/store.md describes the format; a change here is a change of format."""
 
 import os
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
@@ -12,7 +12,9 @@ FORMAT = 2
 STATES = ("indexed", "duplicate", "no_speech", "failed", "missing", "forgotten", "queued")
 
 Signature = list[int]  # a file's size, modification time and change time
-LabelKind = Literal["topic", "term"]
+GroupKind = Literal["collection", "broad"]
+LabelKind = Literal["topic", "term", "collection", "broad"]
+LABEL_KINDS: tuple[LabelKind, ...] = get_args(LabelKind)
 CorrectionKind = Literal["merge", "split", "assign"]
 ConsentKind = Literal["withdrawal", "restriction"]
 
@@ -32,6 +34,7 @@ class Header(Struct):
     next_passage: int = 0
     next_topic: int = 1
     next_term: int = 1
+    next_group: dict[str, int] = {}  # by kind
     revision: int = 0  # rises with every change that can move the topics
     erasures: int = 0
     consents: int = 0  # rises with every change to withdrawals and restrictions
@@ -139,7 +142,7 @@ class Consent(Struct):
 
 
 class Label(Struct):
-    """A person's name for a topic or a term, or the hiding of a term."""
+    """A person's name for a topic, a group of them or a term, or the hiding of a term."""
 
     id: int
     kind: LabelKind
@@ -187,6 +190,14 @@ class Outline(Struct):
     rests_on: str = ""
 
 
+class Group(Struct):
+    """A collection, or a broad topic."""
+
+    id: int
+    kind: GroupKind
+    topics: list[int]
+
+
 class Snapshot(Struct):
     """The published topics. Their arrays are in other tables."""
 
@@ -201,6 +212,7 @@ class Snapshot(Struct):
     iterations: int = 0
     topics: list[Outline] = []  # for the curator
     public: list[Outline] = []  # for others
+    groups: list[Group] = []
     cursor: int = 0  # the old passage whose terms are the next to be clustered again
 
 

@@ -60,7 +60,7 @@ class Transaction:
 
         self.occurrences = Table(backend, "occurrences", NUMBER, as_array(OCCURRENCE))
         self.mixtures = Table(backend, "mixtures", NUMBER, as_array(MIXTURE))
-        self.successors = {kind: Table(backend, f"{kind}_successors", NUMBER, NUMBER) for kind in ("topic", "term")}
+        self.successors = {kind: Table(backend, f"{kind}_successors", NUMBER, NUMBER) for kind in records.LABEL_KINDS}
         self.history = Table(backend, "history", NUMBER, as_json(records.Event))
 
         self.consents = Table(backend, "consents", TEXT, as_json(records.Consent))
@@ -69,7 +69,7 @@ class Transaction:
         self.corrections = Table(backend, "corrections", NUMBER, as_json(records.Correction))
         self.relations = Table(backend, "relations", TEXT, as_json(dict[str, records.Relation]))
         self.placed = {
-            kind: Table(backend, f"{kind}_labels", NUMBER, as_json(records.Placed)) for kind in ("topic", "term")
+            kind: Table(backend, f"{kind}_labels", NUMBER, as_json(records.Placed)) for kind in records.LABEL_KINDS
         }
 
         self.header = self.headers["store"]

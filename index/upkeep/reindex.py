@@ -14,7 +14,7 @@ from zrstream.index.ingest.scan import Scan
 from zrstream.index.query.hearing import relink_advice, whole_copies
 from zrstream.index.refresh.fold_in import packed
 from zrstream.index.store.database import Store
-from zrstream.index.store.records import Place, Recording, printable
+from zrstream.index.store.records import LABEL_KINDS, Place, Recording, printable
 from zrstream.index.store.transaction import Transaction
 from zrstream.index.upkeep import opening
 from zrstream.index.upkeep.purge import purge
@@ -39,7 +39,7 @@ class Rebuild:
     def fill(self, fresh: Store, take_in: Callable[[], object]) -> None:
         adopt_ledger(fresh, self._live.path)  # first, so that withdrawn speech is never stored
         with fresh.write() as new:  # what an earlier attempt carried over is out of date
-            for table in (new.occurrences, new.history, new.successors["topic"], new.successors["term"]):
+            for table in (new.occurrences, new.history):
                 table.clear()
             new.snapshots.discard("snapshot")
         take_in()
@@ -99,15 +99,20 @@ def _importer(old: Transaction, new: Transaction) -> Callable[[str], str]:
 def _carry_decisions(old: Transaction, new: Transaction) -> None:
     """Make the labels, the corrections and the number of topics those of `old`."""
     imported = _importer(old, new)
-    for table in (new.labels, new.corrections, new.placed["topic"], new.placed["term"]):
+    for table in (
+        new.labels,
+        new.corrections,
+    ):
         table.clear()
     for label in old.labels.values():
         new.labels[label.id] = replace(label, places=moved_places(label.places, imported))
     for each in old.corrections.values():
         first, second = (moved_places(side, imported) for side in (each.first, each.second))
         new.corrections[each.id] = replace(each, first=first, second=second)
-    for number, placed in old.placed["topic"].items():
-        new.placed["topic"][number] = placed
+    for kind in LABEL_KINDS:
+        new.placed[kind].clear()
+        for number, placed in old.placed[kind].items() if kind != "term" else []:
+            new.placed[kind][number] = placed
     anchors.keep_only_needed(new)
     keep_ids_unused(old, new)
     new.header.topics = old.header.topics
@@ -147,5 +152,7 @@ def _carry_topics(old: Transaction, new: Transaction) -> None:
         new.arrays["vocabulary"] = new.arrays["words"] = np.zeros(0, np.uint8)
     for number, event in old.history.items():
         new.history[number] = event
-    for ended, successor in old.successors["topic"].items():
-        new.successors["topic"][ended] = successor
+    for kind in LABEL_KINDS:
+        new.successors[kind].clear()
+        for ended, successor in old.successors[kind].items() if kind != "term" else []:
+            new.successors[kind][ended] = successor

@@ -53,6 +53,8 @@ def moved_places(places: Iterable[Place], imported: Callable[[str], str]) -> lis
 def keep_ids_unused(old: Transaction, new: Transaction) -> None:
     new.header.next_topic = max(new.header.next_topic, old.header.next_topic)
     new.header.next_term = max(new.header.next_term, old.header.next_term)
+    for kind, number in old.header.next_group.items():
+        new.header.next_group[kind] = max(number, new.header.next_group.get(kind, 1))
     new.counters["decisions"] = max(txn.counters.get("decisions") or 0 for txn in (old, new))
 
 

@@ -35,7 +35,7 @@ def take_in(
     store: StoreDir = None,
     config: Config = None,
 ) -> None:
-    from zrstream.service.commands import display
+    from zrstream.service.commands import outline
     from zrstream.service.daemon import loop, once, watch
     from zrstream.service.settings import load_settings
 
@@ -48,7 +48,7 @@ def take_in(
             return
         with _progress() as report:
             whole = once.index(archive, settings, report)
-        display.show_topics(archive)
+        outline.show_topics(archive)
         advise(archive)
     if not whole:
         raise typer.Exit(AudioError.exit_code)
@@ -68,7 +68,7 @@ def reindex(
 ) -> None:
     """Read the audio again under the current acoustic model, carry every decision over, and swap when done."""
     from zrstream.index import Archive
-    from zrstream.service.commands import display
+    from zrstream.service.commands import outline
     from zrstream.service.daemon import once
     from zrstream.service.settings import load_settings
 
@@ -79,7 +79,7 @@ def reindex(
     with Archive(settings.store, settings.folder, settings.model_source, follow_links=settings.follow_links) as archive:
         with _progress() as report:
             archive.reindex(drop_missing, lambda fresh: once.take_in(fresh, settings, report))
-        display.show_topics(archive)
+        outline.show_topics(archive)
         advise(archive)
 
 

@@ -7,10 +7,21 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from zrstream.errors import UsageError
-from zrstream.service.commands.options import Config, End, Start, StoreDir, TermId, TopicId, one_of, open_store
+from zrstream.service.commands.options import (
+    BroadId,
+    CollectionId,
+    Config,
+    End,
+    Start,
+    StoreDir,
+    TermId,
+    TopicId,
+    one_of,
+    open_store,
+)
 
 if TYPE_CHECKING:
-    from zrstream.index import Archive
+    from zrstream.index import Archive, LabelKind
 
 log = logging.getLogger(__name__)
 
@@ -32,24 +43,26 @@ def label(
     text: Annotated[str | None, Argument(help='The name, in any script; "" removes it.')] = None,
     topic: TopicId = None,
     term: TermId = None,
+    collection: CollectionId = None,
+    broad: BroadId = None,
     hide: Annotated[bool | None, Option("--hide/--show", help="Keep a term out of topics and summaries.")] = None,
     table: Annotated[Path | None, Option("--import", metavar="CSV", help="Read what `export labels` writes.")] = None,
     store: StoreDir = None,
     config: Config = None,
 ) -> None:
-    """Name a topic or a term, or hide a term."""
+    """Name a topic, a collection or a term, or hide a term."""
     from zrstream.service.commands.label_file import import_labels
 
-    one_of(topic=topic, term=term, **{"import": table})
+    ids: dict[LabelKind, int | None] = {"topic": topic, "term": term, "collection": collection, "broad": broad}
+    one_of(**{str(kind): number for kind, number in ids.items()}, **{"import": table})
     if (table is None) == (text is None and hide is None):
-        raise UsageError("give a name, --hide or --show with --topic or --term, and nothing else with --import")
+        raise UsageError("give a name, --hide or --show with an id, and nothing else with --import")
     with open_store(store, config) as archive:
         if table is not None:
             log.info("imported %d label(s)", import_labels(archive, table))
-        elif term is not None:
-            log.info("labelled term %d", archive.label("term", term, text, hide))
-        else:
-            log.info("labelled topic %d", archive.label("topic", topic or 0, text, hide))
+        for kind, number in ids.items():
+            if number is not None:
+                log.info("labelled %s %d", kind, archive.label(kind, number, text, hide))
         advise(archive)
 
 

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from zrstream.index import Archive, Clip, Reach, Reader, Term, Topic, fields_of, printable
+from zrstream.index import Archive, Reach, Reader, Term, Topic, fields_of, printable
 
-SHOWN_FILES, SHOWN_CLIPS, SHOWN_FAILURES = 4, 4, 10
+SHOWN_FAILURES = 10
 
 
 def print_json(value: Any) -> None:
@@ -34,12 +34,8 @@ def clock(seconds: float, decimals: int = 1) -> str:
     return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{ending}" if minutes >= 60 else f"{minutes:.0f}:{ending}"
 
 
-def _named(number: int, label: str) -> str:
+def named(number: int, label: str) -> str:
     return f"{number} {label}".strip()
-
-
-def _where(clip: Clip) -> str:
-    return f"{heard_in(clip.file, clip.channel)} {clock(clip.start)}–{clock(clip.end)} {clip.label}".strip()
 
 
 def heard_in(file: str, channel: str) -> str:
@@ -52,32 +48,17 @@ def show_reach(reach: list[Reach]) -> None:
         print(each.file + (f" from {clock(each.start)} to {end}" if each.start or each.end else ""))
 
 
-def show_topics(reader: Reader) -> None:
-    if not (topics := reader.topics()):
-        print(reader.why_no_topics())
-        return
-    rows = []
-    for topic in topics:
-        files = topic.files[:SHOWN_FILES]
-        if topic.recordings > len(files):
-            files[-1] = f"and {topic.recordings - len(files) + 1} more"
-        share = f"{topic.share:.0%}" + (f"\n{topic.rests_on}" if topic.rests_on else "")
-        clips = "\n".join(map(_where, topic.clips[:SHOWN_CLIPS]))
-        rows.append((_named(topic.id, topic.label), share, "\n".join(files), clips))
-    print_table(["Topic", "Share", "Main recordings", "Clips to hear"], rows, lines=True)
-
-
 def show_topic(topic: Topic, asked: int) -> None:
     if topic.id != asked:
         print(f"Topic {asked} is now part of topic {topic.id}.")
     basis = f"; it rests on {topic.rests_on}" if topic.rests_on else ""
     print(
-        f"Topic {_named(topic.id, topic.label)}: {topic.share:.0%} of the speech, "
+        f"Topic {named(topic.id, topic.label)}: {topic.share:.0%} of the speech, "
         f"in {topic.recordings} recording(s){basis}"
     )
     print("Main recordings:", ", ".join(topic.files), end="\n\n")
     rows = [
-        (_named(clip.term, clip.label), heard_in(clip.file, clip.channel), clock(clip.start), clock(clip.end))
+        (named(clip.term, clip.label), heard_in(clip.file, clip.channel), clock(clip.start), clock(clip.end))
         for clip in topic.clips
     ]
     print_table(["Term", "File", "Start", "End"], rows)
@@ -85,7 +66,7 @@ def show_topic(topic: Topic, asked: int) -> None:
 
 def show_term(term: Term) -> None:
     hidden = ", hidden from topics and summaries" if term.hidden else ""
-    print(f"Term {_named(term.id, term.label)}: said {len(term.clips)} time(s){hidden}. The most typical first.\n")
+    print(f"Term {named(term.id, term.label)}: said {len(term.clips)} time(s){hidden}. The most typical first.\n")
     if not term.clips:
         print("None of its places is sure to be one word; --doubtful lists them.")
         return
@@ -104,11 +85,13 @@ def show_file(reader: Reader, details: dict[str, Any]) -> None:
         (
             clock(s["start"]),
             clock(s["end"]),
-            heard_in(_named(s["topic"], names.get(s["topic"], "")), s.get("channel", "")),
+            heard_in(named(s["topic"], names.get(s["topic"], "")), s.get("channel", "")),
             "assigned" if s.get("assigned") else f"{s['weight']:.0%}",
         )
         for s in details["timeline"]
     ]
+    if details["state"] == "indexed" and names and not rows:
+        print("It has no clear topic.")
     if rows:
         print()
         print_table(["Start", "End", "Topic", "Weight"], rows)

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from zrstream.errors import UsageError
-from zrstream.index import Archive, LabelKind, label_key, printable
+from zrstream.index import LABEL_KINDS, Archive, LabelKind, label_key, printable
 from zrstream.service.export.spreadsheet import read_csv
 
-KINDS: dict[str, LabelKind] = {"topic": "topic", "term": "term"}
+KINDS: dict[str, LabelKind] = {kind: kind for kind in LABEL_KINDS}
 HIDDEN = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
 MAX_DIGITS = 12
 OPEN = {"open", "public", "unrestricted", "open access", "public domain"}
@@ -56,7 +56,7 @@ def import_labels(archive: Archive, path: Path) -> int:
             text, hidden = row["label"], row.get("hidden", "").lower()
             try:
                 if (kind := KINDS.get(row["kind"].lower())) is None:
-                    raise UsageError(f"the kind must be topic or term, not {row['kind']!r}")
+                    raise UsageError(f"the kind must be one of {', '.join(KINDS)}, not {row['kind']!r}")
                 if not (digits := row["id"].removesuffix(".0")).isdecimal() or len(digits) > MAX_DIGITS:
                     raise UsageError(f"the id must be a whole number, not {row['id']!r}")
                 if hidden and hidden not in HIDDEN:

@@ -26,6 +26,8 @@ ModelDir = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 TopicId = Annotated[int | None, Option(metavar="ID", help="A topic.")]
+CollectionId = Annotated[int | None, Option(metavar="ID", help="A collection, such as a language.")]
+BroadId = Annotated[int | None, Option(metavar="ID", help="A broad topic, which has subtopics.")]
 TermId = Annotated[int | None, Option(metavar="ID", help="A term.")]
 Names = Annotated[list[str], Argument(metavar="FILE...", help="Names as `export files` prints them.")]
 Yes = Annotated[bool, Option("--yes", help="Do not ask.")]

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from datetime import date
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,8 @@ from typer import Argument, Option
 from zrstream.errors import UsageError
 from zrstream.service.commands.curating import advise
 from zrstream.service.commands.options import (
+    BroadId,
+    CollectionId,
     Config,
     Doubtful,
     End,
@@ -32,6 +35,11 @@ def query(
     topic: TopicId = None,
     term: TermId = None,
     file: Annotated[str | None, Option(metavar="NAME", help="A recording and its timeline.")] = None,
+    collection: CollectionId = None,
+    broad: BroadId = None,
+    since: Annotated[
+        date | None, Option(parser=date.fromisoformat, metavar="YYYY-MM-DD", help="What is new or growing.")
+    ] = None,
     as_json: Json = False,
     doubtful: Doubtful = False,
     public: Public = False,
@@ -39,10 +47,11 @@ def query(
     config: Config = None,
 ) -> None:
     """Print the current topics, or one topic, term or file in detail."""
-    from zrstream.service.commands import display
+    from zrstream.service.commands import display, outline
 
-    if (topic, term, file) != (None, None, None):
-        one_of(topic=topic, term=term, file=file)
+    chosen = {"topic": topic, "term": term, "file": file, "collection": collection, "broad": broad, "since": since}
+    if any(value is not None for value in chosen.values()):
+        one_of(**chosen)
     with open_store(store, config) as archive:
         reader = archive.public if public else archive
         if topic is not None:
@@ -51,11 +60,11 @@ def query(
             (display.print_json if as_json else display.show_term)(reader.term(term, doubtful))
         elif file is not None:
             display.print_json(reader.file(file)) if as_json else display.show_file(reader, reader.file(file))
-        elif as_json:
-            display.print_json({"topics": reader.topics()})
+        elif since is not None:
+            display.print_json({"topics": reader.since(since)}) if as_json else outline.show_growth(reader.since(since))
         else:
-            display.show_topics(reader)
-            if not public:
+            (outline.print_topics if as_json else outline.show_topics)(reader, collection, broad)
+            if not (public or as_json):
                 advise(archive)
 
 
@@ -107,7 +116,8 @@ def export(
     kind: Annotated[
         str,
         Argument(
-            help="files, links, terms, documents, passages, summaries, related, labels, history or decisions as CSV; "
+            help="files, topics, voices, links, terms, "
+            "documents, passages, summaries, related, labels, history or decisions as CSV; "
             "elan, textgrid, audacity, webvtt, graphml or class."
         ),
     ],

@@ -20,6 +20,7 @@ function clock(seconds, decimals = 0) {
 const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const topics = new Map(data.topics.map((topic, rank) => [topic.id, { ...topic, rank }]));
 const topicName = id => topics.get(id)?.label || `Topic ${id}`;
+const collectionName = id => Object.keys(data.collections ?? {}).length > 1 && `${data.collections[id] || `Collection ${id}`} · `;
 
 function coloured(node, id) {
   const rank = topics.get(id)?.rank ?? 0;
@@ -95,7 +96,7 @@ function topicCard(topic) {
   const share = topic.share < 0.01 ? "Under 1%" : `${Math.round(topic.share * 100)}%`;
   return coloured(element("section", { className: "topic" },
     element("h3", { dir: "auto" }, topicName(topic.id)),
-    element("p", { className: "note" }, topic.label && `Topic ${topic.id} · `, `${share} of the speech`),
+    element("p", { className: "note" }, collectionName(topic.collection), topic.label && `Topic ${topic.id} · `, `${share} of the speech`),
     topic.rests_on && element("p", { className: "note caution" }, `Rests on ${topic.rests_on}`),
     ...clipList(topic.clips, "Play summary", elsewhere),
     element("button", { className: "link", onclick: () => showRecordingsOf(topic.id) }, `Show its ${plural(topic.recordings, "recording")}`),

@@ -105,7 +105,14 @@ def _summary(reader: Reader) -> dict[str, Any]:
         for name, channel, seconds, stretches in reader.timelines()
     ]
     title, date = printable(reader.folder.name), time.strftime("%Y-%m-%d")
-    return {"title": title, "date": date, "empty": reader.why_no_topics(), "recordings": recordings}
+    collections = {each.id: each.label for each in reader.groups()}
+    return {
+        "collections": collections,
+        "title": title,
+        "date": date,
+        "empty": reader.why_no_topics(),
+        "recordings": recordings,
+    }
 
 
 def _others(clip: Clip, occurrences: list[Clip]) -> list[Clip]:

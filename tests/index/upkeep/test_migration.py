@@ -30,7 +30,11 @@ def test_a_store_of_format_1_opens_whole_with_no_audio(tmp_path, name):
     commands = [
         subprocess.Popen([COMMAND, "export", path.stem, "--store", store], stdout=subprocess.PIPE) for path in exports
     ]
-    assert [command.communicate()[0] for command in commands] == [path.read_bytes() for path in exports]
+    for command, path in zip(commands, exports, strict=True):
+        table = command.communicate()[0]
+        if path.stem == "files":  # its last column, the day added, is not known for such a store
+            table = table.replace(b",added\n", b"\n").replace(b",\n", b"\n")
+        assert table == path.read_bytes()
     assert Archive.verify(store) == [] and not (store / ".staging").exists()
 
 
