@@ -2,8 +2,6 @@
 
 from using import rows
 
-KINDS = "links", "terms", "documents", "passages", "summaries"
-
 
 def places(reader):
     """File, start and end of all the speech that any output points to."""
@@ -14,6 +12,9 @@ def places(reader):
         clip for term in reader.terms([clip.term for clip in clips], doubtful=True).values() for clip in term.clips
     ]
     clips += [hit for clip in clips[:30:10] for hit in reader.search(clip.file, clip.start, clip.end, 40, clip.channel)]
+    relatives = [each for clip in clips[:1] for each in reader.related(clip.file, limit=30)]
+    clips += [clip for each in relatives for word in each.words for clip in (word.here, word.there)]
+    found += [row[1:4] for row in rows(reader, "voices")]
     found += [(clip.file, clip.start, clip.end) for clip in clips]
     found += [node[1:4] for nodes, _ in reader.graph() for node in nodes]
     for (name, _), make in reader.annotations().items():
