@@ -69,23 +69,25 @@ def _due(speech: Speech, new: int, cursor: int) -> tuple[Ints, int]:
 
 
 def _clustered(store: Store, speech: Speech, window: Ints, old: Lexicon) -> Lexicon:
-    """Cluster a window of passages. A new term keeps the id of the one, held by the window alone, that it mostly is."""
+    """Cluster a window of passages. A new term keeps the id of the old one that it mostly is there."""
     inside = is_in(passage_of(old.occurrences["span"]), window)
     before, fixed = (old.occurrences.view(RAW)[part].view(OCCURRENCE) for part in (inside, ~inside))
     found = find_terms(read_links(store, window, speech.passages), speech, window, fixed, old.next_term)
-    before = before[np.bincount(fixed["term"], minlength=old.next_term)[before["term"]] == 0]
     founded = found[is_new := found["term"] >= old.next_term]
     labels, groups = np.unique(founded["term"], return_inverse=True)
     lineage = trace(was := terms_among(founded["span"].copy(), before), groups, len(labels))
     ids = fill_ids(lineage.ids, old.next_term)
     found["term"][is_new] = ids[groups]
     # An ended id leads on only to a term that most of its occurrences fit well, and not to any that took in a few.
-    fitting, sizes = (was >= 0) & (confidence(founded) >= SURE), np.bincount(before["term"])
+    fitting, sizes = (was >= 0) & (confidence(founded) >= SURE), np.bincount(old.occurrences["term"])
     moved = Counter(zip(was[fitting].tolist(), groups[fitting].tolist(), strict=True))
     successors = {term: int(ids[n]) for term, n in lineage.successors.items() if 2 * moved[term, n] > sizes[term]}
+    merged = np.insert(fixed.view(RAW), np.searchsorted(fixed["span"], found["span"]), found.view(RAW)).view(OCCURRENCE)
+    strays = np.flatnonzero(np.isin(merged["term"], list(successors)))  # what is left of an ended term follows it
+    merged["term"][strays] = [successors[term] for term in merged["term"][strays].tolist()]
     return Lexicon(
-        np.insert(fixed.view(RAW), np.searchsorted(fixed["span"], found["span"]), found.view(RAW)).view(OCCURRENCE),
-        distinct(np.concatenate([old.changed, window, passage_of(found["span"])])),
+        merged,
+        distinct(np.concatenate([old.changed, window, passage_of(found["span"]), passage_of(merged["span"][strays])])),
         old.successors | successors,
         max(old.next_term, int(ids.max(initial=0)) + 1),
         old.cursor,

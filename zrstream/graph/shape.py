@@ -17,7 +17,7 @@ Shapes = NDArray[np.int8]  # spans × WIDTH
 
 SLICES = 6
 WIDTH = SLICES * DIMENSIONS
-USUAL_COHERENCE = 0.9
+AMPLE_COHERENCE = 0.85
 MAX_FIT = 0.99  # 1 is kept for what a person has vouched for
 ALONE_FRAMES = 12  # a span with less speech than this around it is a whole utterance
 
@@ -63,8 +63,8 @@ def _slice_means(rows: Posteriorgram, starts: Ints, ends: Ints, shapes: Shapes |
 def fits(shapes: Shapes, terms: Ints) -> Floats:
     """The cosine of each shape to the sum of the other shapes of its term, and less where those disagree.
 
-    The centre of a large, loose term is near many words, so the cosine is scaled by the root of the others' coherence:
-    the length of their mean over their mean length.
+    The centre of a large, loose term is near many words, so the cosine falls with the root of the others' coherence
+    (the length of their mean over their mean length), where that is under `AMPLE_COHERENCE`.
     """
     return _fits(shapes, terms, np.argsort(terms, kind="stable"))
 
@@ -89,6 +89,7 @@ def _fits(shapes: Shapes, terms: Ints, by_term: Ints) -> Floats:
                 x = np.float32(shapes[n, d])
                 both, rest = both + x * (centre[d] - x), rest + (centre[d] - x) ** 2
             coherence = np.sqrt(rest) / (max(total - lengths[n], 0.0) + 1e-9)
-            fits[n] = min(both / (lengths[n] * np.sqrt(rest) + 1e-9) * np.sqrt(coherence / USUAL_COHERENCE), MAX_FIT)
+            doubt = np.sqrt(min(coherence / AMPLE_COHERENCE, 1.0))
+            fits[n] = min(both / (lengths[n] * np.sqrt(rest) + 1e-9) * doubt, MAX_FIT)
         first = last
     return fits

@@ -14,7 +14,8 @@ from zrstream.topics.ties import Kernel, blocks, centred, mean_by_topic
 
 # The log odds that a stretch is on its topic's main subject, as a logistic regression found them on labelled corpora
 # and on random words: from its lead over the next topic, and from the usual lead in its collection.
-OWN_LEAD, USUAL_LEAD, BIAS = 1.1, 3.4, -2.1
+OWN_LEAD, USUAL_LEAD, BIAS = 1.8, 3.4, -2.4
+AMPLE_MEMBERS = 20  # of the mean topic; with fewer, chance gives wider leads, by the root of the ratio
 MAX_LEAD = 1.5  # of the usual one; a greater lead is a story told twice, which says little more of its subject
 RIVAL_SHARPNESS = 2.0  # in sharing out the rest of the weight
 MIN_RATIO = 1.1  # the main topic stays this much heavier than the next
@@ -61,6 +62,7 @@ def _own_and_rivals(alike: Doubles, topics: Ints) -> tuple[Doubles, Doubles]:
 def _mixtures(alike: Doubles, topics: Ints, anchors: int) -> Doubles:
     own, rivals = _own_and_rivals(alike, topics)
     leads, shares = own - rivals.max(axis=1), softmax(RIVAL_SHARPNESS * rivals, axis=1)
+    leads *= np.sqrt(min(anchors / alike.shape[1] / AMPLE_MEMBERS, 1))
     usual = np.median(leads[:anchors])
     odds = OWN_LEAD * leads.clip(max=MAX_LEAD * usual) + USUAL_LEAD * usual + BIAS
     weights = expit(np.maximum(odds, np.log(MIN_RATIO * shares.max(axis=1))))

@@ -12,7 +12,7 @@ from zrstream.graph import link
 from zrstream.graph.interval import MIN_OVERLAP, collapse, locate
 from zrstream.graph.lineage import fill_ids, trace
 from zrstream.graph.occurrence import sure
-from zrstream.graph.shape import SLICES, USUAL_COHERENCE
+from zrstream.graph.shape import AMPLE_COHERENCE, SLICES
 from zrstream.graph.term import communities, find_terms
 from zrstream.span import end_of, pack, passage_of, start_of
 
@@ -88,7 +88,11 @@ def test_terms_are_the_planted_words_and_an_impostor_fits_badly():
     rest = np.sum(shapes[1:], axis=0)
     coherence = np.linalg.norm(rest) / np.linalg.norm(shapes[1:], axis=1).sum()
     assert found["fit"][0] == pytest.approx(
-        shapes[0] @ rest / np.linalg.norm(shapes[0]) / np.linalg.norm(rest) * (coherence / USUAL_COHERENCE) ** 0.5,
+        shapes[0]
+        @ rest
+        / np.linalg.norm(shapes[0])
+        / np.linalg.norm(rest)
+        * min(coherence / AMPLE_COHERENCE, 1) ** 0.5,
         abs=5e-3,
     )
 
