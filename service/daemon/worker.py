@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -93,6 +94,7 @@ def serve(connection: Connection) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):  # the parent decides when to stop
         signal.signal(number, signal.SIG_IGN)
     os.nice(5)  # the one ingester must not fall behind its workers
+    threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     while True:
         function, arguments = connection.recv()
         try:
@@ -101,6 +103,13 @@ def serve(connection: Connection) -> None:
             connection.send((error if type(error).__module__ != "av.error" else OSError(*error.args[:2]), None))
         except Exception as error:
             connection.send((WorkerLostError(f"failed: {error!r}"), None))
+
+
+def _end_with(parent: int) -> None:
+    """A worker that hangs would never notice that its parent was killed."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
 
 
 if __name__ == "__main__":

@@ -63,7 +63,8 @@ def _earlier_clips(folder: Path) -> set[Path]:
 
 
 def _write_clip(path: Path, samples: Samples | None) -> None:
-    if samples is not None:
+    """One that is there already holds the same speech, as its name says."""
+    if samples is not None and not path.exists():
         with replacing(path, mode=0o666) as file:
             file.write(encode(samples, ".mp3"))
 

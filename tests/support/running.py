@@ -9,6 +9,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from zrstream.index import Archive
+
 COMMAND = str(Path(sys.executable).with_name("zrstream"))
 
 
@@ -31,7 +33,14 @@ def table(kind, store):
 
 
 def states(store):
-    return {row["file"]: row["state"] for row in table("files", store)}
+    with Archive(store) as archive:
+        return {name: state for name, state, *_ in archive.table("files")[1]}
+
+
+def status(store):
+    """Without a process, for asking again and again."""
+    with Archive(store) as archive:
+        return archive.status()
 
 
 def until(condition, seconds=120):
@@ -51,7 +60,7 @@ def watching(folder, store, *arguments, settings="", **options):
         command = [COMMAND, "watch", folder, "--store", store, "--config", config, *arguments]
         process = subprocess.Popen(list(map(str, command)), stderr=log, **options)
     try:
-        until(lambda: (store / "writer.lock").exists() and ask("status", store)["running"])
+        until(lambda: (store / "data.mdb").exists() and status(store)["running"])
         yield process
         if process.poll() is None:
             process.terminate()

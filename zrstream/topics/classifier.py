@@ -75,6 +75,6 @@ def _sharpness(trials: Doubles, truth: Ints) -> float:
 
     def cost(log_ratio: float) -> float:
         chances = scipy.special.log_softmax(USUAL_SHARPNESS * np.exp(log_ratio) * trials, axis=1)
-        return float(log_ratio**2 - chances[np.arange(len(truth)), truth].sum())
+        return float(2 * np.log1p(log_ratio**2) - chances[np.arange(len(truth)), truth].sum())
 
     return USUAL_SHARPNESS * float(np.exp(scipy.optimize.minimize_scalar(cost, bounds=(-6, 3)).x))

@@ -113,13 +113,11 @@ def test_a_store_works_in_a_small_address_space(store):
 
 def test_a_label_and_a_withdrawal_do_not_wait_for_a_file_to_be_matched(archive, inbox):
     """They are made from inside the matching, so they could never end if they waited for it."""
-    commands = [("label", "--topic", 1, "meanwhile"), ("forget", "tape05.opus", "--yes")]
 
     def progress():
-        if len(commands) == 2:
-            run(*commands.pop(0), "--store", archive.path)
-        elif commands:
-            waiting.append(subprocess.Popen([COMMAND, *commands.pop(), "--store", archive.path]))
+        if not waiting:
+            run("label", "--topic", 1, "meanwhile", "--store", archive.path)
+            waiting.append(subprocess.Popen([COMMAND, "forget", "tape05.opus", "--yes", "--store", archive.path]))
             until(lambda: archive.file("tape05.opus")["state"] == "forgotten")
 
     waiting, archive.writer().progress = [], progress

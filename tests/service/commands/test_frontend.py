@@ -2,6 +2,7 @@ import os
 import shutil
 
 import pytest
+import running
 from making import EXAMPLES, drop, mp3, speech
 from running import ask, run, states, table, until, watching
 
@@ -50,9 +51,9 @@ def test_with_no_download_files_wait_for_enough_speech_and_are_then_matched(inbo
 def test_a_daemon_learns_its_units_when_enough_has_come(inbox, tmp_path, offline):
     drop(inbox, 1)
     with watching(inbox, store := tmp_path / "store", settings='frontend = "sou"', env=offline):
-        until(lambda: ask("status", store)["waiting"])
+        until(lambda: running.status(store)["waiting"])
         drop(inbox, *range(2, 11))
-        until(lambda: (status := ask("status", store))["files"]["indexed"] == 10 and status["topics"])
+        until(lambda: (status := running.status(store))["files"]["indexed"] == 10 and status["topics"])
 
 
 def test_a_store_of_the_default_model_refuses_the_other(indexed, tmp_path):

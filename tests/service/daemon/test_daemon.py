@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import psutil
 from making import EXAMPLES, drop, example
-from running import ask, run, states, table, until, watching
+from running import ask, run, states, status, table, until, watching
 
 from zrstream.index.ingest.reading import digest_of
 from zrstream.index.store.locks import WriterLock
@@ -17,12 +17,12 @@ from zrstream.index.writer import MAX_ATTEMPTS
 
 
 def counts(store):
-    return ask("status", store)["files"]
+    return status(store)["files"]
 
 
 def settled(store, indexed):
-    status = ask("status", store)
-    return status["files"]["indexed"] == indexed and not status["backlog"] and not status["topics_stale"]
+    now = status(store)
+    return now["files"]["indexed"] == indexed and not now["backlog"] and not now["topics_stale"]
 
 
 def test_files_dropped_in_change_the_topics(inbox, tmp_path):
@@ -76,7 +76,7 @@ def test_slow_copies_moves_and_replacements_end_up_right(inbox, tmp_path):
         until(lambda: settled(store, 2) and float(table("files", store)[1]["seconds"]) > 29)
         (inbox / "a").rename(inbox / "b")
         until(lambda: states(store) == {"b/two.opus": "indexed", "slow.opus": "indexed"})
-    assert ask("status", store)["hours"] * 3600 < 72
+    assert status(store)["hours"] * 3600 < 72
     run("check", "--store", store)
 
 
@@ -100,11 +100,11 @@ def test_a_full_disk_pauses_ingest_and_leaves_queries_working(inbox, tmp_path):
         until(lambda: settled(store, 2))
         resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, ((store / "data.mdb").stat().st_size, -1))
         drop(inbox, *range(3, 9))
-        until(lambda: ask("status", store)["paused"])
+        until(lambda: status(store)["paused"])
         assert table("links", store) and counts(store)["indexed"] < 8
         resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (-1, -1))
         until(lambda: settled(store, 8))
-        assert not ask("status", store)["paused"]
+        assert not status(store)["paused"]
     assert store.with_suffix(".log").read_text().count("disk is full") == 1
     run("check", "--store", store)
 
@@ -120,7 +120,7 @@ def test_a_file_that_crashes_or_hangs_the_decoder_fails_alone(inbox, tmp_path):
         "sys.addaudithook(hook)\n"
     )
     drop(inbox, 1, 2, 3, 4)
-    with watching(inbox, store, settings="hang_s = 12", env=os.environ | {"PYTHONPATH": str(tmp_path)}) as daemon:
+    with watching(inbox, store, settings="hang_s = 6", env=os.environ | {"PYTHONPATH": str(tmp_path)}) as daemon:
         until(lambda: settled(store, 2))
         workers = psutil.Process(daemon.pid).children()
         daemon.send_signal(signal.SIGKILL)
@@ -187,10 +187,10 @@ def test_a_pause_ends_when_there_is_room_though_nothing_is_left_to_store(inbox, 
         until(lambda: "watching" in store.with_suffix(".log").read_text())
         resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (100_000, -1))
         drop(inbox, 1)
-        until(lambda: ask("status", store)["paused"])
+        until(lambda: status(store)["paused"])
         (inbox / "tape01.opus").unlink()
         resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (-1, -1))
-        until(lambda: not ask("status", store)["paused"] and not states(store))
+        until(lambda: not status(store)["paused"] and not states(store))
 
 
 def test_a_folder_that_comes_late_is_taken_in(inbox, tmp_path):

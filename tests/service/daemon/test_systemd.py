@@ -90,5 +90,6 @@ def test_the_units_command_runs_unprivileged_and_only_its_group_can_ask(server):
     assert daemon.returncode == 0
     (server / "store" / "lock.mdb").unlink()
     assert call("query").returncode == 0
-    assert {path.stat().st_uid for path in (server / "store").iterdir()} == {SERVICE}
+    found = [path.stat() for path in (server / "store").rglob("*")]
+    assert all(each.st_uid and each.st_gid == SERVICE and each.st_mode & 0o060 == 0o060 for each in found)
     assert call("query", **become(MEMBER, SERVICE)).returncode == 0
