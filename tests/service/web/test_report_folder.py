@@ -55,8 +55,8 @@ def test_without_the_audio_the_old_report_stays_and_the_error_says_how_to_relink
 def test_an_interrupted_report_leaves_the_old_one_whole_and_can_be_retried(
     archive, made, tmp_path, monkeypatch, trouble
 ):
-    before, left = files_of(made), [9]
-    archive.refresh(2)
+    before, left = files_of(made), [0]
+    archive.refresh(8)
 
     def encode(*arguments):
         left[0] -= 1
@@ -68,6 +68,7 @@ def test_an_interrupted_report_leaves_the_old_one_whole_and_can_be_retried(
     with monkeypatch.context() as patch:
         patch.setattr(report, "encode", encode)
         for folder in made, tmp_path / "first":
+            left[0] = 2
             with pytest.raises(type(trouble)):
                 report.write_report(archive.public, folder)
     assert files_of(made) == before
