@@ -37,7 +37,7 @@ class Language:
         rng = np.random.default_rng(0)
         self._phones, self._contexts = rng.normal(size=(2, PHONES, DIMENSIONS)).astype(np.float32)
         self._words = [rng.integers(PHONES, size=int(2.5 + np.log(rank + 1) / 2.2)) for rank in range(VOCABULARY)]
-        self._voices = rng.normal(0, 0.04, (SPEAKERS, 384)).astype(np.float32)
+        self._voices = rng.normal(0, 0.16, (SPEAKERS, 24)).astype(np.float32)
 
     def hour(self, hour: int) -> Reading:
         passages = [self.say(hour * PASSAGES + n).passage for n in range(PASSAGES)]
