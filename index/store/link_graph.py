@@ -10,9 +10,7 @@ from zrstream.graph.link import LINK, Links, regions_of, strongest
 from zrstream.groups import distinct, is_in, slices
 from zrstream.index.store.transaction import Transaction
 from zrstream.span import Spans, passage_at, passage_of, run_of, spans_touch
-from zrstream.timebase import FRAME_RATE
 
-LARGE_FRAMES = 24 * 3600 * FRAME_RATE
 KEY_SHIFT = 16  # a span less its length and the low byte of its start
 KEYS_PER_PASSAGE = 256
 RAW = np.dtype(f"V{LINK.itemsize}")  # numpy moves these much faster than records with fields
