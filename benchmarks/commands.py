@@ -36,11 +36,12 @@ def main() -> None:
             "report": ("report", Path(scratch, "report")),
             "index, nothing new": ("index", folder),
             "check": ("check",),
+            "related": ("related", clip["file"]),
             "label": ("label", "--term", clip["term"], "word"),
             "assign": ("assign", clip["file"], "--topic", topics[clip["file"]]),
             "restrict": ("restrict", clip["file"]),
-            "restore": ("restore", Path(scratch, "backup"), "--yes"),
             "forget": ("forget", clip["file"], "--yes"),
+            "restore": ("restore", Path(scratch, "backup"), "--yes"),
         }
         for name, command in commands.items():
             show(name, {"seconds": measure(*command, "--store", store).seconds})

@@ -12,7 +12,6 @@ from zrstream.errors import UsageError
 from zrstream.extent import without
 from zrstream.index.decisions import labels
 from zrstream.index.query.audience import Audience
-from zrstream.index.query.queries import topics
 from zrstream.index.query.timeline import timeline
 from zrstream.index.store.records import GroupKind, Recording, printable
 from zrstream.timebase import FRAME_RATE
@@ -43,15 +42,18 @@ class Growth:
 
 def groups(audience: Audience, kind: GroupKind) -> list[TopicGroup]:
     """The largest first."""
-    members = defaultdict(list)
-    for topic in topics(audience):
-        members[getattr(topic, kind)].append(topic)
+    snapshot, members = audience.txn.snapshot, defaultdict(list)
+    above = {
+        topic: each.id for each in (snapshot.groups if snapshot else []) if each.kind == kind for topic in each.topics
+    }
+    for topic in audience.outlines():
+        if topic.recordings and topic.id in above:
+            members[above[topic.id]].append(topic)
     found = [
         TopicGroup(
             number, labels.of(audience.txn, kind, number).text, round(sum(t.share for t in own), 4), [t.id for t in own]
         )
         for number, own in members.items()
-        if number is not None
     ]
     return sorted(found, key=lambda group: -group.share)
 

@@ -31,13 +31,13 @@ def show_topics(reader: Reader, collection: int | None = None, broad: int | None
         if number is not None and (len(collections) > 1 or collections[number].label):
             label, share = collections[number].label, collections[number].share
             print(f"\nCollection {named(number, label)}: {share:.0%} of the speech\n")
-        if broad is None and (groups := [group for group in reader.groups("broad") if group.topics[0] in own]):
+        if broad is None and (groups := [group for group in reader.groups("broad") if own.keys() & group.topics]):
             rows = [
                 (
                     named(group.id, group.label),
                     f"{group.share:.0%}",
-                    ", ".join(named(n, own[n].label) for n in group.topics),
-                    _clips([own[n].clips[0] for n in group.topics if own[n].clips]),
+                    ", ".join(named(n, own[n].label) for n in group.topics if n in own),
+                    _clips([own[n].clips[0] for n in group.topics if n in own and own[n].clips]),
                 )
                 for group in groups
             ]
