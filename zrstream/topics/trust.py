@@ -12,9 +12,9 @@ from zrstream.groups import distinct
 from zrstream.topics.bag import Sparse
 from zrstream.topics.ties import Kernel, blocks, centred, mean_by_topic
 
-# The log odds that a stretch is on its topic's main subject, as a logistic regression found them on labelled corpora
-# and on random words: from its lead over the next topic, and from the usual lead in its collection.
-OWN_LEAD, USUAL_LEAD, BIAS = 1.8, 3.4, -2.4
+# The log odds that a stretch is on its topic's main subject, from its lead over the next topic and the usual lead in
+# its collection. `tools/fit_weights.py` fits them on simulated archives.
+OWN_LEAD, USUAL_LEAD, BIAS = 3.7, 1.3, -1.6
 AMPLE_MEMBERS = 20  # of the mean topic; with fewer, chance gives wider leads, by the root of the ratio
 MAX_LEAD = 1.5  # of the usual one; a greater lead is a story told twice, which says little more of its subject
 RIVAL_SHARPNESS = 2.0  # in sharing out the rest of the weight
@@ -59,12 +59,18 @@ def _own_and_rivals(alike: Doubles, topics: Ints) -> tuple[Doubles, Doubles]:
     return alike[own], np.where(own, -np.inf, alike)
 
 
-def _mixtures(alike: Doubles, topics: Ints, anchors: int) -> Doubles:
+def leads(alike: Doubles, topics: Ints, anchors: int) -> tuple[Doubles, float]:
+    """How much more each stretch is like its own topic than the next; and the usual such lead."""
     own, rivals = _own_and_rivals(alike, topics)
-    leads, shares = own - rivals.max(axis=1), softmax(RIVAL_SHARPNESS * rivals, axis=1)
-    leads *= np.sqrt(min(anchors / alike.shape[1] / AMPLE_MEMBERS, 1))
-    usual = np.median(leads[:anchors])
-    odds = OWN_LEAD * leads.clip(max=MAX_LEAD * usual) + USUAL_LEAD * usual + BIAS
+    lead = (own - rivals.max(axis=1)) * np.sqrt(min(anchors / alike.shape[1] / AMPLE_MEMBERS, 1))
+    usual = float(np.median(lead[:anchors]))
+    return lead.clip(max=MAX_LEAD * usual), usual
+
+
+def _mixtures(alike: Doubles, topics: Ints, anchors: int) -> Doubles:
+    lead, usual = leads(alike, topics, anchors)
+    shares = softmax(RIVAL_SHARPNESS * _own_and_rivals(alike, topics)[1], axis=1)
+    odds = OWN_LEAD * lead + USUAL_LEAD * usual + BIAS
     weights = expit(np.maximum(odds, np.log(MIN_RATIO * shares.max(axis=1))))
     mixtures = shares * (1 - weights[:, None])
     mixtures[np.arange(len(topics)), topics] = weights
