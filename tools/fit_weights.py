@@ -21,17 +21,26 @@ def zipf(size: int) -> np.ndarray:
     return shares / shares.sum()
 
 
-def archive(random: np.random.Generator) -> tuple[Sparse, Ints]:
-    """Bags, and the main subject of each. A stretch also strays into other subjects."""
-    count, members = random.integers(3, 20), random.integers(5, 30)
-    subjects = np.append(np.arange(count), random.integers(count, size=count * (members - 1)))
+def vocabularies(count: int, random: np.random.Generator) -> np.ndarray:
     words = np.zeros((count, COMMON_WORDS))
     for row in words:
         row[random.choice(COMMON_WORDS, SUBJECT_WORDS, replace=False)] = zipf(SUBJECT_WORDS)
+    return words
+
+
+def archive(random: np.random.Generator) -> tuple[Sparse, Ints]:
+    """Bags, and the main subject of each. A stretch strays into other subjects, and shares words for other reasons."""
+    count, members = random.integers(3, 20), random.integers(5, 30)
+    subjects = np.append(np.arange(count), random.integers(count, size=count * (members - 1)))
+    # A story, a place or a voice has words of its own, whatever the subject.
+    strands = random.integers(count * random.integers(1, 4), size=len(subjects))
+    words, strand_words = vocabularies(count, random), vocabularies(strands.max() + 1, random)
     straying = random.beta(1, random.uniform(1, 6), (len(subjects), 1))
     mixtures = (1 - straying) * np.eye(count)[subjects] + straying * random.dirichlet([0.2] * count, len(subjects))
     telling = np.exp(random.uniform(np.log(0.04), np.log(0.4)))
-    rates = telling * mixtures @ words + (1 - telling) * zipf(COMMON_WORDS)
+    beside = random.uniform(0, 0.5)
+    rates = telling * ((1 - beside) * mixtures @ words + beside * strand_words[strands])
+    rates += (1 - telling) * zipf(COMMON_WORDS)
     counts = random.poisson(rates * random.lognormal(np.log(300), 0.5, (len(subjects), 1)))
     spread = (counts > 0).sum(axis=0)
     rarity = np.log((len(subjects) + 1) / spread.clip(1)) * (spread > 1)

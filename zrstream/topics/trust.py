@@ -14,7 +14,7 @@ from zrstream.topics.ties import Kernel, blocks, centred, mean_by_topic
 
 # The log odds that a stretch is on its topic's main subject, from its lead over the next topic and the usual lead in
 # its collection. `tools/fit_weights.py` fits them on simulated archives.
-OWN_LEAD, USUAL_LEAD, BIAS = 3.7, 1.3, -1.6
+OWN_LEAD, USUAL_LEAD, BIAS = 2.3, 1.7, -1.4
 AMPLE_MEMBERS = 20  # of the mean topic; with fewer, chance gives wider leads, by the root of the ratio
 MAX_LEAD = 1.5  # of the usual one; a greater lead is a story told twice, which says little more of its subject
 RIVAL_SHARPNESS = 2.0  # in sharing out the rest of the weight
