@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 from zrstream.encoder.identity import CURRENT, frontend_of, is_shipped
 from zrstream.errors import ModelError, StoreError
 from zrstream.index.store.database import Store
+from zrstream.index.store.disk import exists
 
 if TYPE_CHECKING:
     from zrstream.encoder.analysis import Analyser
@@ -42,7 +43,7 @@ class ModelSource:
     def weights(self) -> Path:
         if self.folder is None:
             return _download()
-        if not (self.folder / WEIGHTS).is_file():
+        if not exists(self.folder / WEIGHTS):
             raise ModelError(f"{self.folder} holds no {WEIGHTS}: fill it with `zrstream fetch-model {self.folder}`")
         return self.folder / WEIGHTS
 

@@ -14,6 +14,7 @@ from zrstream.errors import AudioError, PassingError
 from zrstream.index.ingest.file_states import lacks_speech, signature_of
 from zrstream.index.ingest.model import ModelSource
 from zrstream.index.store.database import Store
+from zrstream.index.store.disk import exists
 from zrstream.index.store.records import Signature
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ def read(
 
 
 def digest_of(path: Path, progress: Progress = lambda: None) -> str:
-    if not path.is_file():
+    if not (exists(path) and path.is_file()):
         raise AudioError("not a regular file")
     digest = hashlib.sha256()
     with open(path, "rb") as file:

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from zrstream.errors import DamageError, StoreError
 from zrstream.index.store import ledger
 from zrstream.index.store.backend import Direct, Overlay
-from zrstream.index.store.disk import DATA, SEAL, draft_of, open_private, replacing
+from zrstream.index.store.disk import DATA, SEAL, draft_of, exists, open_private, replacing
 from zrstream.index.store.environment import explained, missing_bytes, open_environment
 from zrstream.index.store.locks import WriterLock, locked
 from zrstream.index.store.records import FORMAT, Header
@@ -61,7 +61,7 @@ class Store:
                 with lmdb.open(str(draft), subdir=False, lock=False) as env, env.begin(write=True) as raw:
                     raw.put(FORMAT_KEY, json.dumps({"format": FORMAT}).encode())
                     Table(Direct(raw), "meta", TEXT, as_json(Header))["store"] = Header()
-                if not (path / DATA).exists():
+                if not exists(path / DATA):
                     draft.replace(path / DATA)
             finally:
                 draft.unlink(missing_ok=True)
@@ -70,7 +70,7 @@ class Store:
         """LMDB would die on a page past the end. It may leave free ones unwritten there, which `write` then adds."""
         if missing_bytes(self._env):
             with self.at_rest():
-                if missing_bytes(self._env) and not (self.path / COMMITTING).exists():
+                if missing_bytes(self._env) and not exists(self.path / COMMITTING):
                     raise DamageError(f"{DATA} is cut short")
 
     def _read_format(self) -> int:

@@ -17,6 +17,15 @@ _SHARED = """nfs nfs4 cifs smb3 smbfs 9p drvfs virtiofs vboxsf vmhgfs vmhgfs-fus
 NETWORK_DISKS = frozenset(_SHARED.split())
 
 
+def exists(path: Path) -> bool:
+    """Unlike `Path.exists` from Python 3.14 on, this does not take a refusal or a failing disk for absence."""
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return True
+
+
 def make_private_folder(path: Path) -> None:
     try:
         path.mkdir(FOLDER_MODE, parents=True, exist_ok=True)

@@ -13,7 +13,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from zrstream.errors import DamageError
-from zrstream.index.store.disk import make_subfolder, replacing
+from zrstream.index.store.disk import exists, make_subfolder, replacing
 from zrstream.index.store.records import Consent
 from zrstream.index.store.table import as_json, sealed, unsealed
 from zrstream.index.store.transaction import Transaction
@@ -68,7 +68,7 @@ def ahead_of_commit(store: Path, txn: Transaction) -> Iterator[None]:
     ledger, path = of(txn), store / FOLDER / f"{txn.header.consents}.json"
     files = {_sound_file(store, sound): sound for consent in ledger.consents for sound in sounds_of(consent)}
     for file, sound in files.items():
-        if not file.exists():
+        if not exists(file):
             _save(file, txn.fingerprints[sound].tobytes())
     _save(path, as_json(Ledger).encode(ledger))
     try:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from zrstream.errors import StoreBusyError
-from zrstream.index.store.disk import open_private
+from zrstream.index.store.disk import exists, open_private
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +102,7 @@ def writer_notes(folder: Path) -> dict[str, Any]:
 
 
 def has_writer(folder: Path) -> bool:
-    if not (folder / LOCK).exists():
+    if not exists(folder / LOCK):
         return False
     with open(folder / LOCK, "rb") as file:
         return not acquire(file.fileno(), fcntl.LOCK_SH, limit_s=0)

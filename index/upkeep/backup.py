@@ -8,7 +8,7 @@ from pathlib import Path
 from zrstream.errors import DamageError, StoreError, UsageError
 from zrstream.index.store import ledger
 from zrstream.index.store.database import Store
-from zrstream.index.store.disk import DATA, SEAL, make_private_folder, refuse_network_disk, replacing
+from zrstream.index.store.disk import DATA, SEAL, exists, make_private_folder, refuse_network_disk, replacing
 from zrstream.index.store.environment import explained
 from zrstream.index.store.locks import FolderLock, WriterLock
 from zrstream.index.store.records import printable
@@ -17,7 +17,7 @@ from zrstream.index.upkeep.purge import REINDEXING, purge
 
 
 def back_up(store: Store, folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if exists(folder) and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(f"{folder} is not an empty folder; a backup never overwrites")
     make_private_folder(folder)
     store.copy(folder)
@@ -29,7 +29,7 @@ def verify(path: Path) -> list[str]:
     """What is wrong with the store at `path`, which this process does not have open. Nothing there is changed."""
     try:
         with ExitStack() as stack, explained(path):
-            if (path / DATA).exists() and (faults := check.structure(path)):
+            if exists(path / DATA) and (faults := check.structure(path)):
                 return faults
             store = opening.open_store(path, stack, changeable=False)[0]
             return check.contents(store) or check.seal(path)
@@ -44,14 +44,14 @@ def restore(path: Path, backup: Path, ask: Callable[[str], object]) -> None:
     """
     if path.resolve() == backup.resolve():
         raise UsageError("that is the store itself: give the folder of a backup")
-    if not (backup / DATA).is_file():
+    if not exists(backup / DATA):
         raise StoreError(f"there is no backup in {backup}: it holds no {DATA}")
     if faults := verify(backup):
         raise StoreError(f"the backup in {backup} is damaged, so nothing was restored: {'; '.join(faults[:3])}")
     refuse_network_disk(path)
     make_private_folder(path)
     with ExitStack() as stack, explained(path):
-        if (path / DATA).exists():
+        if exists(path / DATA):
             ask(_warning(path, backup, _save_ledger(path)))
         lock = stack.enter_context(closing(FolderLock(path)))
         stack.enter_context(closing(WriterLock(path)))

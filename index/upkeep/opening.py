@@ -10,7 +10,7 @@ from pathlib import Path
 from zrstream.errors import DiskFullError, StoreBusyError, StoreError
 from zrstream.index.store import ledger
 from zrstream.index.store.database import Store
-from zrstream.index.store.disk import DATA, make_private_folder, make_subfolder, refuse_network_disk
+from zrstream.index.store.disk import DATA, exists, make_private_folder, make_subfolder, refuse_network_disk
 from zrstream.index.store.environment import explained
 from zrstream.index.store.locks import FolderLock, WriterLock
 from zrstream.index.store.records import FORMAT
@@ -25,7 +25,7 @@ PATIENCE_S = 60.0  # for readers that keep withdrawn speech in use
 def open_store(path: Path, stack: ExitStack, create: bool = False, changeable: bool = True) -> tuple[Store, FolderLock]:
     """`stack` closes them. An earlier format that cannot be changed where it lies is upgraded in a temporary folder."""
     with explained(path):
-        if not (path / DATA).exists():
+        if not exists(path / DATA):
             if not create:
                 raise StoreError(f"there is no store at {path}: run `zrstream index`, or give --store")
             refuse_network_disk(path)

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 
 from zrstream.errors import StoreBusyError
 from zrstream.index.store.database import Store
-from zrstream.index.store.disk import CACHE, DATA, draft_of, open_private
+from zrstream.index.store.disk import CACHE, DATA, draft_of, exists, open_private
 from zrstream.index.store.locks import FolderLock, acquire
 from zrstream.index.upkeep import transfer
 
@@ -25,7 +25,7 @@ def _purge(store: Store, patience_s: float) -> bool:
         erasures = txn.header.erasures
     if not txn.header.unpurged:
         return True
-    if (store.path / CACHE).exists() or draft_of(store.path / CACHE).exists():
+    if exists(store.path / CACHE) or exists(draft_of(store.path / CACHE)):
         from zrstream.index.store.patch_index import PatchIndex
 
         PatchIndex(store.path).purge(store)
@@ -39,13 +39,13 @@ def _purge(store: Store, patience_s: float) -> bool:
 
 def _purge_reindexing(store: Store, patience_s: float) -> bool:
     """An abandoned rebuild is deleted, and one that is under way in another process is told."""
-    if not (path := store.path / REINDEXING).exists():
+    if not exists(path := store.path / REINDEXING):
         return True
     with closing(FolderLock(path)) as lock:
         with suppress(StoreBusyError), lock.alone(0):
             shutil.rmtree(path)
             return True
-        if not (path / DATA).exists():
+        if not exists(path / DATA):
             return True
         with closing(Store(path)) as rebuilt:
             transfer.adopt_ledger(rebuilt, store.path)
