@@ -129,7 +129,10 @@ def test_a_label_and_a_withdrawal_do_not_wait_for_a_file_to_be_matched(archive, 
 def test_a_command_that_must_wait_says_so_and_obeys_ctrl_c(archive):
     with archive._store.write():
         command = [COMMAND, "forget", "tape01.opus", "--yes", "--store", archive.path]
-        process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        # A suite that runs as a background job inherits an ignored SIGINT.
+        process = subprocess.Popen(
+            command, stderr=subprocess.PIPE, text=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        )
         assert "waiting for another command" in process.stderr.readline()
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
