@@ -1,7 +1,6 @@
-"""Commands that ask about, play and export what the store holds."""
+"""Commands that ask about and play what the store holds."""
 
 import logging
-import sys
 from datetime import date
 from pathlib import Path
 from typing import Annotated
@@ -15,12 +14,9 @@ from zrstream.service.commands.options import (
     CollectionId,
     Config,
     Doubtful,
-    End,
     Everything,
     Json,
-    ModelDir,
     Public,
-    Start,
     StoreDir,
     TermId,
     TopicId,
@@ -82,87 +78,6 @@ def status(
         return
     with open_store(store, config) as archive:
         display.print_json(archive.status()) if as_json else display.show_status(archive)
-
-
-def search(
-    audio: Annotated[str, Argument(help="A clip, any recording, or the name of one in the store.")],
-    start: Start = None,
-    end: End = None,
-    channel: Annotated[str, Option(metavar="NAME", help="Where the file has several, as results name it.")] = "",
-    public: Public = False,
-    limit: Annotated[int, Option(metavar="N", help="The most hits.")] = 20,
-    as_json: Json = False,
-    model: ModelDir = None,
-    store: StoreDir = None,
-    config: Config = None,
-) -> None:
-    """Find where else a word or phrase is said."""
-    from zrstream.service.commands.display import clock, heard_in, print_json, print_table
-
-    with open_store(store, config, model=model) as archive:
-        hits = (archive.public if public else archive).search(audio, start or 0.0, end, limit, channel)
-    if as_json:
-        print_json({"hits": hits})
-    elif hits:
-        print_table(
-            ["File", "Start", "End", "Score"],
-            [(heard_in(h.file, h.channel), clock(h.start), clock(h.end), f"{h.score:.2f}") for h in hits],
-        )
-    else:
-        print("Nothing like it was found.")
-
-
-def export(
-    kind: Annotated[
-        str,
-        Argument(
-            help="files, topics, voices, links, terms, "
-            "documents, passages, summaries, related, labels, history or decisions as CSV; "
-            "elan, textgrid, audacity, webvtt, graphml or class."
-        ),
-    ],
-    folder: Annotated[
-        Path | None, Argument(metavar="[DIR]", help="Where to write. CSV goes to stdout without it.")
-    ] = None,
-    file: Annotated[list[str] | None, Option(metavar="NAME", help="Only this recording; may be repeated.")] = None,
-    limit: Annotated[int | None, Option(metavar="N", help="For `related`: so many a recording. [default: 10]")] = None,
-    public: Public = False,
-    store: StoreDir = None,
-    config: Config = None,
-) -> None:
-    """Write a table as CSV, or files for other tools. Nothing is ever overwritten."""
-    from zrstream.index import TABLES
-    from zrstream.service.export.exports import KINDS, export_files, export_table
-
-    if (kind := kind.lower()) not in KINDS:
-        raise UsageError(f"cannot export {kind}; the kinds are {', '.join(KINDS)}")
-    if limit is not None and kind != "related":
-        raise UsageError("--limit goes with related")
-    if folder is None and (kind not in TABLES or file):
-        raise UsageError(f"give a folder to write into: zrstream export {kind} DIR")
-    with open_store(store, config) as archive:
-        reader = archive.public if public else archive
-        if folder is None:
-            export_table(reader, kind, sys.stdout, limit)
-        else:
-            log.info("wrote %d file(s) in %s", len(export_files(reader, kind, folder, file or [], limit)), folder)
-        if kind == "labels" and not public:
-            advise(archive)
-
-
-def report(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder, or an earlier report to replace.")],
-    everything: Everything = False,
-    partial: Annotated[bool, Option("--partial", help="Write it even if most of the audio cannot be read.")] = False,
-    store: StoreDir = None,
-    config: Config = None,
-) -> None:
-    """Write a page on which the topics can be heard. It works offline."""
-    from zrstream.service.settings import load_settings
-    from zrstream.service.web.report import write_report
-
-    with open_store(store, config) as archive:
-        print(write_report(archive if everything else archive.public, folder, load_settings(config).workers, partial))
 
 
 def audio(
