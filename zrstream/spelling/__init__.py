@@ -1,0 +1,1 @@
+"""Learning to spell from a few transcribed minutes."""

@@ -1,0 +1,97 @@
+"""What was learned of one orthography: drafts of speech, and one spelling for a term."""
+
+import io
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from zrstream.arrays import Floats, Ints
+from zrstream.frames import Frames, as_floats
+from zrstream.spelling.alphabet import SPACE, Alphabet
+from zrstream.spelling.beam import best_reading
+from zrstream.spelling.network import Layers, forward, softmax
+from zrstream.spelling.ngram import Ngram
+
+GAIN = 8.0  # brings the numbers of a frame to about 1
+MODEL_WEIGHT, LETTER_BONUS = 0.5, 1.0  # the letter model's say, and what makes up for its cost on each letter
+KNOWN_FORM = 2.0  # in nats: how much a word's marks gain by being those of a transcript
+LAST_LETTER_FRAMES = 6  # how long the last letter of a draft lasts, at most
+
+
+class Speller:
+    def __init__(self, texts: Sequence[str], layers: Layers) -> None:
+        """`texts` are the transcripts' sentences, as words with one space between them."""
+        self.texts, self.layers, self.alphabet = list(texts), layers, Alphabet(texts)
+
+    def to_bytes(self) -> bytes:
+        text = np.frombuffer("\n".join(self.texts).encode(), np.uint8)
+        raw = io.BytesIO()
+        for array in (text, np.array(len(self.layers)), *(layer.astype("<f2") for layer in self.layers)):
+            np.save(raw, array)
+        return raw.getvalue()
+
+    @classmethod
+    def from_bytes(cls, raw: bytes) -> "Speller":
+        file = io.BytesIO(raw)
+        texts = np.load(file).tobytes().decode().split("\n")
+        return cls(texts, [np.load(file).astype(np.float32) for _ in range(np.load(file))])
+
+    @cached_property
+    def ngram(self) -> Ngram:
+        return Ngram.count(
+            self.alphabet.encode(" ".join([*dict.fromkeys(self.texts), ""]))[0], len(self.alphabet.letters)
+        )
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return np.exp(MODEL_WEIGHT * self.ngram.logs + np.float32(LETTER_BONUS))
+
+    @cached_property
+    def _forms(self) -> dict[bytes, list[tuple[Ints, int]]]:
+        """By a word's letters: the marks that the transcripts give it, and how often."""
+        forms = defaultdict(list)
+        for word, count in Counter(" ".join(self.texts).split()).items():
+            letters, marks = self.alphabet.encode(word)
+            forms[letters.tobytes()].append((marks, count))
+        return dict(forms)
+
+    def hear(self, frames: Frames) -> tuple[Floats, Floats]:
+        """For each frame, the chance of each letter, and of each mark on it."""
+        scores, letters = forward(self.layers, as_floats(frames) * GAIN).scores, len(self.alphabet.letters)
+        return softmax(scores[:, :letters]), softmax(scores[:, letters:])
+
+    def draft(self, frames: Frames) -> list[tuple[str, int, int]]:
+        """Each word of an utterance, with its first row and the one past its last."""
+        if not len(frames):
+            return []
+        chances, marks = self.hear(frames)
+        letters, rows = best_reading(chances, self._weights, self.ngram.following, 1 + SPACE)
+        ends, words = np.append(rows, min(len(frames), rows.max(initial=0) + LAST_LETTER_FRAMES)), []
+        for before, after in pairwise([-1, *np.flatnonzero(letters == SPACE).tolist(), len(letters)]):
+            if (first := before + 1) < after:
+                word = self._written(letters[first:after], np.log(marks[rows[first:after]]))
+                words.append((word, int(rows[first]), int(ends[after])))
+        return words
+
+    def _written(self, letters: Ints, logs: Floats) -> str:
+        """With the marks that were heard, or those of a known word if they sound nearly as right."""
+        places, heard = np.arange(len(letters)), np.where(self.alphabet.takes[letters], logs, -np.inf).argmax(axis=1)
+        options = [(marks, KNOWN_FORM + np.log(count)) for marks, count in self._forms.get(letters.tobytes(), [])]
+        marks, _ = max([*options, (heard, 0.0)], key=lambda option: logs[places, option[0]].sum() + option[1])
+        return self.alphabet.decode(letters, marks)
+
+    def spell(self, places: Sequence[tuple[Frames, int, int]]) -> tuple[str, float]:
+        """One spelling for a term, and a confidence from 0 to 1. A place is frames with context, a start and an end."""
+        votes: Counter[str] = Counter()
+        for frames, start, end in places:
+            words = [
+                w for w, a, b in self.draft(frames) if 2 * (min(b, end) - max(a, start)) >= min(b - a, end - start)
+            ]
+            votes[" ".join(words)] += bool(words)
+        likeness = {a: sum(n * SequenceMatcher(None, a, b).ratio() for b, n in votes.items()) for a in +votes}
+        best = max(likeness, key=likeness.__getitem__, default="")
+        return best, likeness.get(best, 0.0) / (len(places) + 1)

@@ -1,0 +1,42 @@
+"""Written text as words, and words as letters with their tone marks. It is light to import."""
+
+import re
+import unicodedata
+
+# What a transcriber adds that nobody said. Round brackets hold speech as often as notes, so they only count doubled.
+_NOTE = re.compile(r"\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>|\(\([^()]*\)\)|\((?:laugh|cough|inaudible|unintelligible)\w*\)")
+# An apostrophe is a letter in many orthographies, and keyboards give it in many shapes.
+_APOSTROPHES = str.maketrans(dict.fromkeys("`\u00b4\u2018\u2019\u02bb\u02bc\ua78c", "'"))
+_QUOTED = re.compile(r"(?<![\w'])'(?=\w)((?:[^']|(?<=\w)'(?=\w))*)'(?![\w'])")
+_SPACES = "\u200b"  # zero width: Khmer and Thai part their words with it
+# Accents; Hebrew and Arabic points; Thai and Lao tones; tone letters; raised digits.
+_TONES = (
+    "\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u064b-\u0652\u0670"
+    "\u0e48-\u0e4b\u0ec8-\u0ecb\u02c6-\u02cf\u02e5-\u02eb\ua700-\ua71f\u00b2\u00b3\u00b9\u2070\u2074-\u2079"
+)
+_TONE = re.compile(f"[{_TONES}]")
+_LETTER = re.compile(f"([^\\W\\d{_TONES}])([{_TONES}0-9]*)|([^{_TONES}])([{_TONES}]*)")  # digits after a letter: ma3
+
+
+def words_of(text: str) -> list[str]:
+    """The words that were said: in NFC and lower case, without punctuation and notes such as `[laughs]`."""
+    said = _NOTE.sub(" ", unicodedata.normalize("NFC", text.lower().translate(_APOSTROPHES)))
+    spaced = "".join(map(_kept, _QUOTED.sub(r" \1 ", said)))
+    return [unicodedata.normalize("NFC", word) for word in spaced.split() if any(map(str.isalnum, plain(word)))]
+
+
+def _kept(character: str) -> str:
+    kind = unicodedata.category(character)
+    if kind[0] in "LMN" or character == "'" or _TONE.match(character):
+        return character
+    return "" if kind == "Cf" and character not in _SPACES else " "
+
+
+def letters_of(text: str) -> list[tuple[str, str]]:
+    """Each letter or space, and the marks on it. A Korean syllable comes apart into its letters."""
+    return [(a or b, on_a or on_b) for a, on_a, b, on_b in _LETTER.findall(unicodedata.normalize("NFD", text))]
+
+
+def plain(word: str) -> str:
+    """Without tone marks and other accents. The vowel signs of Indic scripts stay."""
+    return unicodedata.normalize("NFC", "".join(letter for letter, _ in letters_of(word)))
