@@ -1,4 +1,4 @@
-"""The audio of clips, and the dotplot of two."""
+"""The audio of clips, and the dotplot of two that are linked."""
 
 import hashlib
 from collections import defaultdict
@@ -10,13 +10,16 @@ from pathlib import Path
 
 from zrstream.arrays import Floats, Ints, Samples
 from zrstream.errors import AudioError, UsageError
+from zrstream.graph.link import regions_of
 from zrstream.index.ingest.file_states import recordings_of, signature_of
 from zrstream.index.query.audience import Asking, Audience
 from zrstream.index.query.names import Names
 from zrstream.index.query.queries import Clip
+from zrstream.index.store.link_graph import links_of
 from zrstream.index.store.records import Recording, Signature, printable
 from zrstream.index.store.speech import rows_in
 from zrstream.index.store.transaction import Transaction
+from zrstream.span import run_of, spans_touch
 from zrstream.timebase import FRAME_RATE
 
 WHOLE_COPY_S = 0.25  # a copy whose length is this close to the original's has the same times
@@ -101,17 +104,30 @@ def listen(asking: Asking, clips: Iterable[Clip], threads: int) -> dict[Clip, He
 
 
 def compare(audience: Audience, clip: Clip, other: Clip) -> tuple[Floats, Ints] | None:
-    """The dotplot of `other` (rows) against the clip and its surroundings (columns), and the column of each row."""
+    """The dotplot of `other` (rows) against the clip and its surroundings (columns), and the column of each row.
+
+    None unless a link joins the two.
+    """
+    txn, places, names = audience.txn, [], Names(audience)
+    for each, margin in ((other, 0), (clip, 0), (clip, PLOT_MARGIN_FRAMES)):
+        extent = round(each.start * FRAME_RATE) - margin, round(each.end * FRAME_RATE) + margin
+        recording = _recording(audience, names, each)
+        if recording is None or not (found := list(rows_in(txn, recording, extent))):
+            return None
+        places.append(max(found, key=lambda place: place[2] - place[1]))
+    down, across, widened = places
+    if not (_holds_link(txn, down, across) or _holds_link(txn, across, down)):
+        return None
     from zrstream.matching.dotplot import dotplot
     from zrstream.matching.dtw import align
 
-    sides, names = [], Names(audience)
-    for each, margin in ((other, 0), (clip, PLOT_MARGIN_FRAMES)):
-        extent = round(each.start * FRAME_RATE) - margin, round(each.end * FRAME_RATE) + margin
-        recording = _recording(audience, names, each)
-        if recording is None or not (places := list(rows_in(audience.txn, recording, extent))):
-            return None
-        passage, start, end = max(places, key=lambda place: place[2] - place[1])
-        sides.append(audience.txn.speech[passage][start:end])
-    similarity, path = align(plot := dotplot(*sides))
-    return plot, path if similarity > 0 else path[:0]
+    similarity, path = align(plot := dotplot(*(txn.speech[at][start:end] for at, start, end in (down, widened))))
+    return (plot, path) if similarity > 0 else None
+
+
+def _holds_link(txn: Transaction, near: tuple[int, int, int], far: tuple[int, int, int]) -> bool:
+    """Whether a link of one passage's rows reaches the middle of the other's."""
+    regions = regions_of(links_of(txn, near[0], near[0] + 1))
+    middles = (run_of(at, (start + end) // 2, (start + end) // 2 + 1) for at, start, end in (near, far))
+    here, there = (spans_touch(region, [middle]) for region, middle in zip(regions, middles, strict=True))
+    return bool((here & there).any())
