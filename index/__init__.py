@@ -7,11 +7,14 @@ from zrstream.index.ingest.model import FRONTENDS, ModelSource, fetch_model
 from zrstream.index.ingest.reading import Reading, analyse, load
 from zrstream.index.query.hearing import relink_advice
 from zrstream.index.query.listings import TABLES
+from zrstream.index.query.marks import Mark
 from zrstream.index.query.overview import Growth
 from zrstream.index.query.queries import Clip, Term, Topic, fields_of
+from zrstream.index.query.sentences import Sentence
+from zrstream.index.query.spellings import GUESS, Keyword
 from zrstream.index.query.tiers import Annotation, Tier
 from zrstream.index.reader import Reader
-from zrstream.index.store.disk import replacing
+from zrstream.index.store.disk import exists, replacing
 from zrstream.index.store.records import LABEL_KINDS, ConsentKind, File, GroupKind, LabelKind, Signature, printable
 from zrstream.index.writer import Writer
 
@@ -37,7 +40,7 @@ __all__ = [
     "Term",
     "Tier",
     "Topic",
-    "Writer",
+    "Writer", "exists", "Sentence", "Keyword", "GUESS", "Mark",
     "analyse",
     "fetch_model",
     "fields_of",

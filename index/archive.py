@@ -13,7 +13,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from zrstream.errors import AudioError, StoreError, UsageError
-from zrstream.index.curator import Curator
+from zrstream.index.transcriber import Transcriber
 from zrstream.index.ingest import file_states
 from zrstream.index.ingest.folder import bind
 from zrstream.index.ingest.model import FRONTENDS, ModelSource
@@ -39,7 +39,7 @@ TOPIC_MODELS = ("terms", "plsa", "lltm")
 MAX_TOPICS = 500
 
 
-class Archive(Curator):
+class Archive(Transcriber):
     """A store, and the folder of recordings that it describes. With `folder`, the store is created if need be."""
 
     def __init__(

@@ -16,6 +16,7 @@ from zrstream.index.query import decided
 from zrstream.index.query.audience import Audience
 from zrstream.index.query.names import Names
 from zrstream.index.reader import Reader, StrPath, one_thread
+from zrstream.index.refresh import orthography
 from zrstream.index.refresh.outline import count_topics
 from zrstream.index.store.records import ConsentKind, CorrectionKind, LabelKind, printable
 from zrstream.index.store.transaction import Transaction
@@ -82,7 +83,7 @@ class Curator(Reader):
             return corrections.latest(txn, kind, corrections.file_places(txn, file, _stretch(start, end)))
 
     def undo(self, decision: int) -> None:
-        """Take back a correction or a label, by its id."""
+        """Take back a correction, a label, a transcript or a mark, by its id."""
         with self._correcting() as txn:
             corrections.undo(txn, decision)
 
@@ -92,9 +93,9 @@ class Curator(Reader):
             before, last = txn.header.corrections, txn.snapshot
             yield txn
         if last and txn.header.corrections != before:
-            self._refit(last.model)
+            self._refit(last.model, learn=False)
 
-    def _refit(self, topic_model: str) -> None:
+    def _refit(self, topic_model: str, learn: bool = True) -> None:
         from zrstream.index.refresh.draft import draft_snapshot
         from zrstream.index.refresh.publish import publish
 
@@ -103,7 +104,9 @@ class Curator(Reader):
                 draft = draft_snapshot(self._store, topic_model)
                 with self._store.write() as txn:
                     if publish(txn, draft):
-                        return
+                        break
+        with one_thread():
+            orthography.update(self._store, learn)
 
     def reach(
         self, kind: ConsentKind, *names: StrPath, start: Seconds = None, end: Seconds = None, undo: bool = False

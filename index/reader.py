@@ -16,9 +16,10 @@ from zrstream.arrays import Floats, Ints
 from zrstream.errors import UsageError
 from zrstream.graph.occurrence import sure
 from zrstream.index.ingest.model import ModelSource
-from zrstream.index.query import hearing, listings, overview, queries, tiers
+from zrstream.index.query import hearing, listings, marks, overview, queries, sentences, tiers
 from zrstream.index.query.audience import Audience
 from zrstream.index.query.queries import Clip, Stretch, Term, Topic
+from zrstream.index.query.sentences import Sentence
 from zrstream.index.query.timeline import timeline
 from zrstream.index.store.database import Store
 from zrstream.index.store.records import GroupKind, printable
@@ -112,6 +113,22 @@ class Reader:
                 (printable(of.name), of.channel, of.seconds, list(map(queries.stretch_of, timeline(audience, of))))
                 for of in audience.recordings()
             ]
+
+    def sentences(self, file: StrPath, start: float = 0.0, end: float | None = None, channel: str = "") -> list[Sentence]:
+        """The transcript of a file, or of a span of it, and a draft of each utterance that has none."""
+        with one_thread(), self._asking() as audience:
+            return sentences.of_file(audience, os.fspath(file), start, end, channel)
+
+    def sentence_at(self, place: "Hit | Clip") -> Sentence:
+        """The sentence that holds most of a word. Where there is none, the place itself stands in, with no text."""
+        around = self.sentences(place.file, place.start, place.end, place.channel)
+        alone = Sentence(place.file, place.start, place.end, "", True, place.channel)
+        return max(around, key=lambda each: min(each.end, place.end) - max(each.start, place.start), default=alone)
+
+    def marks(self, text: str) -> list[marks.Mark]:
+        """The places where people have said that a word is, or is not."""
+        with self._asking() as audience:
+            return marks.of_word(audience, text)
 
     def table(self, kind: str, limit: int | None = None) -> tuple[list[str], Iterator[listings.Row]]:
         """The columns and the rows of one of `TABLES`. `related` takes a `limit` for each recording."""

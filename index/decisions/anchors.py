@@ -120,30 +120,30 @@ def resolved(txn: Transaction, places: Iterable[Place]) -> list[Place]:
     """The places in recordings whose speech is stored. Those that are heard in none are left out."""
     found = []
     for place in places:
-        if _has_speech(txn, place.sound):
+        if has_speech(txn, place.sound):
             found.append(place)
             continue
         for recording, relation in (txn.relations.get(place.sound) or {}).items():
-            if _has_speech(txn, recording):
+            if has_speech(txn, recording):
                 found += [Place(recording, *extent) for extent in projected(place, relation)]
     return found
 
 
-def _has_speech(txn: Transaction, sound: str) -> bool:
+def has_speech(txn: Transaction, sound: str) -> bool:
     return (recording := txn.recordings.get(sound)) is not None and bool(recording.passages)
 
 
 def anchored(txn: Transaction) -> set[str]:
-    """The sounds that labels and corrections refer to."""
+    """The sounds that labels, corrections, transcripts and marks refer to."""
     places = [place for label in txn.labels.values() for place in label.places]
     places += [place for correction in txn.corrections.values() for place in correction.first + correction.second]
-    return {place.sound for place in places}
+    return {place.sound for place in places}.union(*(table.keys() for table in txn.lines.values()))
 
 
 def keep_only_needed(txn: Transaction) -> None:
     """Follow the sounds that decisions need followed, and drop the fingerprints that nothing refers to."""
     followed = {sound for consent in txn.consents.values() for sound in sounds_of(consent)}
-    followed |= {sound for sound in anchored(txn) if not _has_speech(txn, sound)}
+    followed |= {sound for sound in anchored(txn) if not has_speech(txn, sound)}
     for sound in set(txn.relations.keys()) - followed:
         txn.relations.discard(sound)
     for sound in set(txn.fingerprints.keys()).difference(followed, txn.recordings.keys()):

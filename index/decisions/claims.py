@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from zrstream.extent import Extent, merged, touches, without
-from zrstream.index.decisions import anchors
+from zrstream.index.decisions import anchors, unlearning
 from zrstream.index.ingest import erase, file_states
 from zrstream.index.ingest.file_states import WHOLE, is_whole
 from zrstream.index.store.ledger import sounds_of
@@ -70,12 +70,13 @@ def covered(txn: Transaction, recordings: set[str]) -> dict[tuple[str, str], lis
 
 def enforce(txn: Transaction, recordings: set[str]) -> None:
     """Erase what is now withdrawn in these recordings, and queue what no longer is."""
-    total, changed = covered(txn, recordings), {}
+    total, changed, restricted = covered(txn, recordings), {}, set()
     for each in sorted(recordings):  # all are marked first, or the copies of one that goes would be queued
         recording = txn.recordings[each]
         now = total.get((each, "withdrawal"), []), total.get((each, "restriction"), [])
         if now != (recording.withdrawn, recording.restricted):
             changed[each] = without(now[0], recording.withdrawn)
+            restricted |= {each} if without(now[1], recording.restricted) else set()
             recording.withdrawn, recording.restricted = now
             txn.recordings[each] = recording
     for each, newly_withdrawn in changed.items():
@@ -83,6 +84,10 @@ def enforce(txn: Transaction, recordings: set[str]) -> None:
         if newly_withdrawn:
             _withdraw(txn, recording)
         file_states.save_recording(txn, recording)
+    if restricted:
+        unlearning.restrict(txn, restricted)
+    if withdrawn := {each for each, newly_withdrawn in changed.items() if newly_withdrawn}:
+        unlearning.withdraw(txn, withdrawn)
 
 
 def _withdraw(txn: Transaction, recording: Recording) -> None:
@@ -123,4 +128,6 @@ def save(txn: Transaction, consents: list[Consent], lifted: list[Consent] | None
     txn.header.consents += 1
     anchors.follow(txn, (sound for consent in consents for sound in sounds_of(consent)))
     enforce(txn, reach(txn, everything := consents + old + lifted))
+    if any(consent.kind == "withdrawal" for consent in consents):  # its sound may be in no recording
+        unlearning.withdraw(txn, set())
     mark_names(txn, dict.fromkeys(name for consent in everything for name in consent.names))

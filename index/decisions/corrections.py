@@ -4,7 +4,7 @@ import time
 
 from zrstream.errors import UsageError
 from zrstream.extent import ENDLESS, Extent
-from zrstream.index.decisions import anchors, labels
+from zrstream.index.decisions import anchors, labels, lines
 from zrstream.index.decisions.membership import Membership
 from zrstream.index.ingest.file_states import recordings_of
 from zrstream.index.store.records import Correction, CorrectionKind, File, Place, printable
@@ -65,11 +65,12 @@ def latest(txn: Transaction, kind: CorrectionKind, places: list[Place]) -> int:
 
 
 def undo(txn: Transaction, number: int) -> None:
-    """Take back a correction or a label."""
-    if not 0 < number <= (txn.counters.get("decisions") or 0) or not (
-        number in txn.corrections or number in txn.labels
-    ):
-        raise UsageError(f"there is no label or correction {number}; `zrstream export decisions` lists them")
+    """Take back a correction, a label, a transcript or a mark."""
+    known = 0 < number <= (txn.counters.get("decisions") or 0)
+    if not (known and (number in txn.corrections or number in txn.labels)):
+        if known and lines.undo(txn, number):
+            return
+        raise UsageError(f"there is no decision {number} to take back; `zrstream export decisions` lists them")
     txn.header.unswept = True
     if (label := txn.labels.get(number)) is None:
         _count(txn, txn.corrections[number].kind, -1)

@@ -60,7 +60,7 @@ class Labeller:
         if hidden and kind != "term":
             raise UsageError("only a term can be hidden")
         old = of(txn, kind, current) if 0 < (current := successor(txn, kind, number)) < 1 << 31 else Placed()
-        new = Placed(old.text if text is None else _checked(text), old.hidden if hidden is None else hidden, old.label)
+        new = Placed(old.text if text is None else checked(text), old.hidden if hidden is None else hidden, old.label)
         places = self.places(kind, current)
         if not (places or old.label):
             raise UsageError(f"there is no {kind} {number}")
@@ -104,10 +104,11 @@ class Labeller:
         return heard
 
 
-def _checked(text: str) -> str:
-    if len(text) > MAX_CHARACTERS:
-        raise UsageError(f"a label of {len(text)} characters is over the limit of {MAX_CHARACTERS}")
+def checked(text: str, what: str = "label", limit: int = MAX_CHARACTERS) -> str:
+    """What a person wrote, on one line."""
+    if len(text) > limit:
+        raise UsageError(f"a {what} of {len(text)} characters is over the limit of {limit}")
     text = " ".join(text.split())
     if any(unicodedata.category(c) in ("Cc", "Cs") or c in "\ufffe\uffff" for c in text):
-        raise UsageError("a label must be UTF-8 text without control characters")
+        raise UsageError(f"a {what} must be UTF-8 text without control characters")
     return text

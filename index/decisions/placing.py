@@ -3,12 +3,13 @@
 from collections import Counter
 
 import numpy as np
+from msgspec.structs import replace
 
 from zrstream.arrays import Ints
-from zrstream.graph.occurrence import OCCURRENCE, SURE, VOUCHED, confidence
+from zrstream.graph.occurrence import OCCURRENCE, SURE, VOUCHED, Occurrences, confidence
 from zrstream.index.decisions import anchors
 from zrstream.index.decisions.membership import Membership
-from zrstream.index.store.records import Label, LabelKind, Place, Placed
+from zrstream.index.store.records import Label, LabelKind, Line, Place, Placed
 from zrstream.index.store.speech import rows_in
 from zrstream.index.store.transaction import Transaction
 from zrstream.span import length_of, pack, passage_of, position_of, run_of, spans_touch
@@ -16,6 +17,7 @@ from zrstream.span import length_of, pack, passage_of, position_of, run_of, span
 MIN_SHARE = 1 / 3  # of a label's speech, for a topic to take it
 LOYALTY = 2.0  # a label leaves its topic only for one that suits it this much better
 SAME_PLACE = 0.6  # intersection over union
+SAME_WORD = 0.7  # the same, for a term to be the word that was marked
 MAX_GROWTH = 2  # another term, larger than this many times the labelled one, may be of another word
 FIRM = SURE + 0.06  # unless what was heard fits it this well
 MIN_WORD_FRAMES, MAX_WORD_FRAMES = 8, 255
@@ -83,11 +85,7 @@ def spans_of(txn: Transaction, places: list[Place]) -> list[int]:
 def _term_of(txn: Transaction, label: Label, spans: list[int], sizes: Ints) -> int | None:
     votes, weight = Counter[int](), dict[int, float]()
     for span in spans:
-        if (found := txn.occurrences.get(passage_of(span))) is None:
-            continue
-        starts, lengths, start = position_of(found["span"]), length_of(found["span"]), position_of(span)
-        shared = np.minimum(starts + lengths, start + length_of(span)) - np.maximum(starts, start)
-        found = found[shared >= SAME_PLACE * (lengths + length_of(span) - shared)]
+        found = _occurrences_at(txn, span, SAME_PLACE)
         for term, sureness in dict(zip(found["term"].tolist(), confidence(found).tolist(), strict=True)).items():
             votes[term], weight[term] = votes[term] + 1, weight.get(term, 0) + sureness
     if 2 * votes[label.number] > len(spans) and label.number not in txn.placed["term"]:
@@ -97,6 +95,27 @@ def _term_of(txn: Transaction, label: Label, spans: list[int], sizes: Ints) -> i
         if 2 * count > len(spans) and alike and term not in txn.placed["term"]:
             return term
     return None
+
+
+def _occurrences_at(txn: Transaction, span: int, agreement: float) -> Occurrences:
+    if (found := txn.occurrences.get(passage_of(span))) is None:
+        return np.zeros(0, OCCURRENCE)
+    starts, lengths, start = position_of(found["span"]), length_of(found["span"]), position_of(span)
+    shared = np.minimum(starts + lengths, start + length_of(span)) - np.maximum(starts, start)
+    return found[shared >= agreement * (lengths + length_of(span) - shared)]
+
+
+def place_marks(txn: Transaction) -> None:
+    for sound, old in list(txn.lines["marks"].items()):
+        if (new := [placed_mark(txn, sound, mark) for mark in old]) != old:
+            txn.lines["marks"][sound] = new
+
+
+def placed_mark(txn: Transaction, sound: str, mark: Line) -> Line:
+    """With the terms that are surely said there."""
+    there = (_occurrences_at(txn, span, SAME_WORD) for span in spans_of(txn, [Place(sound, mark.start, mark.end)]))
+    terms = {term for found in there for term in found["term"][confidence(found) >= SURE].tolist()}
+    return replace(mark, terms=tuple(sorted(terms)))
 
 
 def _found_term(txn: Transaction, term: int, spans: list[int]) -> None:

@@ -1,10 +1,13 @@
 """What people have decided, and where each decision now stands."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from zrstream.extent import ENDLESS
 from zrstream.index.decisions import anchors, labels
-from zrstream.index.store.records import Correction, Label, Place, printable
+from zrstream.index.query.audience import Audience
+from zrstream.index.query.written import written
+from zrstream.index.store.records import LINE_KINDS, Correction, Label, Place, printable
 from zrstream.index.store.transaction import Transaction
 from zrstream.timebase import FRAME_RATE
 
@@ -33,7 +36,21 @@ def decisions(txn: Transaction) -> list[Decision]:
         found.append(
             Decision(consent.id, round(consent.time), consent.kind, "", "in force", name, *_seconds(consent.stretch))
         )
-    return sorted(found, key=lambda decision: decision.time)
+    return sorted([*found, *_lines(txn)], key=lambda decision: decision.time)
+
+
+def _lines(txn: Transaction) -> Iterator[Decision]:
+    """Each transcript, by its file's name and its first sentence; each typed sentence; each mark."""
+    files = {each.id: each for each in txn.transcripts.values()}
+    for kind in LINE_KINDS:
+        placed = {line.id: (of, line) for of, line in reversed(written(Audience(txn), kind))}
+        for number, line in sorted({line.id: line for own in txn.lines[kind].values() for line in own}.items()):
+            what = "sentence" if kind == "sentences" else "wrong word" if line.wrong else "word"
+            file = files.get(number)
+            said = (file.time, "transcript", printable(file.source)) if file else (line.time, what, line.text)
+            of, there = placed.get(number, (None, None))
+            where = ("in force", printable(of.name)) if of else (NO_PLACE, "")
+            yield Decision(number, round(said[0]), *said[1:], *where, *_seconds(there and (there.start, there.end)))
 
 
 def unplaced(txn: Transaction) -> list[Decision]:

@@ -1,6 +1,6 @@
 """Questions that the published snapshot answers at once. Nothing slow to import is needed here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,9 @@ from zrstream.index.decisions import labels
 from zrstream.index.ingest.file_states import is_whole, recordings_of
 from zrstream.index.query.audience import Audience
 from zrstream.index.query.names import Names
+from zrstream.index.query.spellings import Keyword, Words
 from zrstream.index.query.timeline import Mixed, shares, timeline
-from zrstream.index.store.records import SummaryClip, printable
+from zrstream.index.store.records import Recording, SummaryClip, printable
 from zrstream.index.store.speech import extents_of, occurrences_of
 from zrstream.index.store.transaction import Transaction
 from zrstream.timebase import FRAME_RATE
@@ -31,6 +32,7 @@ class Clip:
     term: int
     label: str = ""
     channel: str = ""  # where the file has several that are heard alone
+    spelling: str = field(default="", compare=False)  # a guess, where there is no label
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Topic:
     clips: list[Clip]
     collection: int | None = None  # None until a store of format 1 is refreshed
     broad: int | None = None  # the broad topic that it is a subtopic of, in a large collection
+    keywords: list[Keyword] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ class Term:
     label: str
     hidden: bool
     clips: list[Clip]  # the most typical first
+    spelling: str = ""  # a guess, where there is no label
+    namesakes: list[int] = field(default_factory=list)  # the other terms of this word, whose places are among its own
 
 
 @dataclass(frozen=True)
@@ -68,26 +73,30 @@ class Stretch:
 
 def topics(audience: Audience) -> list[Topic]:
     """The largest first. Speech that was closed, and sounds that were hidden, since the refresh are left out."""
-    txn, found = audience.txn, []
+    txn, found, words = audience.txn, [], Words(audience)
     hidden, snapshot = labels.hidden_terms(txn), txn.snapshot
     above = {(each.kind, topic): each.id for each in (snapshot.groups if snapshot else []) for topic in each.topics}
     for topic in audience.outlines():
         main = filter(None, map(txn.recordings.get, topic.main))
         files = [printable(recording.name) for recording in main if recording.passages and audience.knows(recording)]
         clips = [
-            Clip(printable(of.name), clip.start / FRAME_RATE, clip.end / FRAME_RATE, clip.term, label.text, of.channel)
+            _clip(words, of, clip.start, clip.end, clip.term)
             for clip in topic.clips
             if (of := audience.recording_of(clip.passage)) and audience.allows(of, clip.start, clip.end)
-            if not (label := labels.of(txn, "term", clip.term)).hidden and not _sounds_hidden(txn, clip, hidden)
+            if clip.term not in hidden and not _sounds_hidden(txn, clip, hidden)
         ]
         count, text = topic.recordings - len(topic.main) + len(files), labels.of(txn, "topic", topic.id).text
         if count:
-            files, groups = (
-                list(dict.fromkeys(files)),
-                (above.get(("collection", topic.id)), above.get(("broad", topic.id))),
-            )
-            found.append(Topic(topic.id, text, round(topic.share, 4), count, files, topic.rests_on, clips, *groups))
+            groups = above.get(("collection", topic.id)), above.get(("broad", topic.id))
+            share, files = round(topic.share, 4), list(dict.fromkeys(files))
+            keywords = words.keywords(clip.term for clip in clips)
+            found.append(Topic(topic.id, text, share, count, files, topic.rests_on, clips, *groups, keywords))
     return found
+
+
+def _clip(words: Words, of: Recording, start: int, end: int, term: int) -> Clip:
+    spelling = "" if (label := words.label(term)) else words.spelling(term)
+    return Clip(printable(of.name), start / FRAME_RATE, end / FRAME_RATE, term, label, of.channel, spelling)
 
 
 def _sounds_hidden(txn: Transaction, clip: SummaryClip, hidden: list[int]) -> bool:
@@ -112,25 +121,25 @@ def topic(audience: Audience, number: int) -> Topic:
 def terms(audience: Audience, numbers: list[int], doubtful: bool = False, limit: int | None = None) -> dict[int, Term]:
     """Terms, or their successors, by the ids given; not those with no place that the audience may hear."""
     current = {number: labels.successor(audience.txn, "term", number) for number in numbers}
-    found = {}
-    for number, occurrences in occurrences_of(audience.txn, list(current.values())).items():
-        label = labels.of(audience.txn, "term", number)
-        clips = clips_of(audience, occurrences if doubtful else sure(occurrences), label.text, limit)
-        if clips or clips_of(audience, occurrences, "", 1):
-            found[number] = Term(number, label.text, label.hidden, clips)
+    found, words = {}, Words(audience)
+    every = occurrences_of(audience.txn, [term for number in current.values() for term in words.namesakes(number)])
+    for number in (each for each in {*current.values()} if each in every and clips_of(words, every[each], 1)):
+        others = [term for term in words.namesakes(number) if term != number and term in every]
+        others = [term for term in others if clips_of(words, every[term], 1)]
+        places = words.places(number, [every[term] if doubtful else sure(every[term]) for term in (number, *others)])
+        label, hidden = words.label(number), labels.of(audience.txn, "term", number).hidden
+        spelling = "" if label else words.spelling(number)
+        found[number] = Term(number, label, hidden, clips_of(words, places, limit), spelling, others)
     return {number: found[now] for number, now in current.items() if now in found}
 
 
-def clips_of(audience: Audience, occurrences: Occurrences, label: str, limit: int | None) -> list[Clip]:
-    """The first `limit` that may be heard. Only about so many are looked up."""
+def clips_of(words: Words, occurrences: Occurrences, limit: int | None) -> list[Clip]:
+    """The first `limit` that may be heard, as places of one term. Only about so many are looked up."""
     clips: dict[int, Clip] = {}
     for first in range(0, len(occurrences), step := limit or len(occurrences) + 1):
-        for of, rows, starts, ends in audience.locate(occurrences["span"][first : first + step]):
+        for of, rows, starts, ends in words.audience.locate(occurrences["span"][first : first + step]):
             for n, start, end in zip(rows.tolist(), starts.tolist(), ends.tolist(), strict=True):
-                term = int(occurrences["term"][0])
-                clips[first + n] = Clip(
-                    printable(of.name), start / FRAME_RATE, end / FRAME_RATE, term, label, of.channel
-                )
+                clips[first + n] = _clip(words, of, start, end, int(occurrences["term"][0]))
         if limit and len(clips) >= limit:
             break
     return [clips[n] for n in sorted(clips)[:limit]]
@@ -147,7 +156,7 @@ def fields_of(result: object) -> dict[str, Any]:
     return {
         key: value
         for key, value in vars(result).items()
-        if value or key not in ("channel", "assigned", "collection", "broad")
+        if value or key not in ("channel", "assigned", "collection", "broad", "spelling", "namesakes", "confirmed")
     }
 
 

@@ -72,6 +72,7 @@ def publish(txn: Transaction, draft: Draft) -> bool:
         fold_in_passages(txn, sorted(passage for passage in alive if passage >= draft.snapshot.horizon))
         _record_lineage(txn, draft.topics, draft.lineage, draft.snapshot.time)
     placing.place_term_labels(txn, draft.term_sizes)
+    placing.place_marks(txn)
     placing.place_topic_labels(txn)
     count_topics(txn)
     return True

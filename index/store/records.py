@@ -17,6 +17,8 @@ LabelKind = Literal["topic", "term", "collection", "broad"]
 LABEL_KINDS: tuple[LabelKind, ...] = get_args(LabelKind)
 CorrectionKind = Literal["merge", "split", "assign"]
 ConsentKind = Literal["withdrawal", "restriction"]
+LineKind = Literal["sentences", "marks"]
+LINE_KINDS: tuple[LineKind, ...] = get_args(LineKind)
 
 
 class Header(Struct):
@@ -170,6 +172,60 @@ class Correction(Struct):
     time: float
     first: list[Place]
     second: list[Place]
+
+
+class Line(Struct, frozen=True, array_like=True):
+    """What a person wrote for some frames of a sound: a sentence, or a word that is or is not said there."""
+
+    id: int  # of the decision; the sentences of one transcript share it
+    time: float
+    start: int
+    end: int
+    text: str
+    wrong: bool = False  # the word is not said there
+    terms: tuple[int, ...] = ()  # those that now have a sure place at a word
+
+
+class Transcript(Struct):
+    """A file that sentences were taken from."""
+
+    id: int
+    time: float
+    source: str  # its name in the watched folder, or else its path
+    sounds: list[str]
+
+
+class Sidecar(Struct):
+    """A file in the watched folder that looks like a transcript."""
+
+    name: str
+    signature: Signature
+    tried: Signature = []  # as it was when it was last read
+    problem: str = ""  # why that failed
+
+
+class Lesson(Struct):
+    """What the speller of a collection was learned from."""
+
+    speller: str  # a digest of the sentences
+    closed: dict[str, list[Extent]]  # for each recording, what its audience could not hear then
+    seconds: float  # of speech
+    problem: str = ""  # why there is no speller
+
+
+class Spelling(Struct, array_like=True):
+    """A guess at how a term is written."""
+
+    text: str
+    confidence: float
+    spans: list[int]  # the occurrences that it was heard in
+
+
+class Orthography(Struct):
+    """All that has been learned from the transcripts that one audience may read."""
+
+    lessons: dict[int, Lesson] = {}  # by collection; 0 while there is none
+    spellings: dict[int, Spelling] = {}  # by term
 
 
 class SummaryClip(Struct):

@@ -1,6 +1,6 @@
 """The store's tables."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,13 @@ def _trimmed(raw: Any) -> NDArray[Any]:
 
 
 SPEECH = Codec(_padded, _trimmed)
+V = TypeVar("V")
+
+
+def as_wipeable(kind: type[V]) -> Codec[V]:
+    """JSON in pages of its own, so that none of it is left once it is withdrawn."""
+    codec = as_json(kind)
+    return Codec(lambda record: codec.encode(record).ljust(OWN_PAGE_ROWS * ROW.itemsize), codec.decode)
 
 
 class Transaction:
@@ -72,6 +79,12 @@ class Transaction:
             kind: Table(backend, f"{kind}_labels", NUMBER, as_json(records.Placed)) for kind in records.LABEL_KINDS
         }
 
+        self.lines = {kind: Table(backend, kind, TEXT, as_wipeable(list[records.Line])) for kind in records.LINE_KINDS}
+        self.transcripts = Table(backend, "transcripts", HASHED, as_json(records.Transcript))
+        self.sidecars = Table(backend, "sidecars", HASHED, as_json(records.Sidecar))
+        self.orthographies = Table(backend, "orthographies", TEXT, as_wipeable(records.Orthography))
+        self.spellers = Table(backend, "spellers", TEXT, as_array("u1"))
+
         self.header = self.headers["store"]
 
     @property
@@ -79,6 +92,10 @@ class Transaction:
         return self.snapshots.get("snapshot")
 
     def next_decision(self) -> int:
-        """An id for a label or a correction. It is counted outside the header, so that labelling disturbs no ingest."""
-        number = self.counters["decisions"] = (self.counters.get("decisions") or 0) + 1
+        """An id for a label, a correction, a transcript or a mark."""
+        return self.count("decisions")
+
+    def count(self, counter: str) -> int:
+        """Add one to a counter. These are outside the header, so that they disturb no ingest."""
+        number = self.counters[counter] = (self.counters.get(counter) or 0) + 1
         return number

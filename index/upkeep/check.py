@@ -13,10 +13,10 @@ import numpy as np
 from zrstream.errors import DamageError
 from zrstream.extent import touches
 from zrstream.graph.link import MAX_LINKS, regions_of
-from zrstream.index.decisions import anchors
+from zrstream.index.decisions import anchors, unlearning
 from zrstream.index.store import ledger, link_graph
 from zrstream.index.store.database import FILLER, FORMAT_KEY, Store
-from zrstream.index.store.disk import DATA, SEAL
+from zrstream.index.store.disk import DATA, SEAL, exists
 from zrstream.index.store.locks import locked
 from zrstream.index.store.records import printable
 from zrstream.index.store.table import unsealed
@@ -56,7 +56,7 @@ def seal_of(path: Path) -> bytes:
 
 def seal(path: Path) -> list[str]:
     """A backup keeps its seal until something is written to it."""
-    broken = (path / SEAL).exists() and (path / SEAL).read_bytes() != seal_of(path) and (path / SEAL).exists()
+    broken = exists(path / SEAL) and (path / SEAL).read_bytes() != seal_of(path) and exists(path / SEAL)
     return [f"{DATA} is not as the backup wrote it: {SEAL} differs"] * broken
 
 
@@ -66,7 +66,7 @@ def contents(store: Store) -> list[str]:
     try:
         if not found:
             with store.read() as txn:
-                for part in (_catalogue, _decisions, _passages):
+                for part in (_catalogue, _decisions, _writing, _passages):
                     found += islice(part(txn), MAX_FAULTS)
         ledger.read(store.path)
     except DamageError as error:
@@ -130,6 +130,16 @@ def _decisions(txn: Transaction) -> Iterator[str]:
         yield "a decision has lost the fingerprint of its sound"
     if any(placed.label not in txn.labels for table in txn.placed.values() for placed in table.values()):
         yield "a topic or term has a label that is gone"
+
+
+def _writing(txn: Transaction) -> Iterator[str]:
+    consents = list(txn.consents.values())
+    for kind, table in txn.lines.items():
+        if any(unlearning.are_withdrawn(txn, sound, own, consents).any() for sound, own in table.items()):
+            yield f"some {kind} remain of speech that is withdrawn"
+    lessons = [lesson for each in txn.orthographies.values() for lesson in each.lessons.values()]
+    if {lesson.speller for lesson in lessons if not lesson.problem} != {*txn.spellers.keys()}:
+        yield "the spellers are not exactly those of the collections"
 
 
 def _passages(txn: Transaction) -> Iterator[str]:

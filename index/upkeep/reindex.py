@@ -51,12 +51,13 @@ class Rebuild:
         """Carry the decisions over and refresh, unless nothing has been decided since the last call."""
         with self._live.read() as old:
             decided = old.header.consents, old.header.topics, list(old.labels.values()), list(old.corrections.values())
-            if decided == self._carried:
+            written = [list(table.items()) for table in (*old.lines.values(), old.transcripts)]
+            if (decided, written) == self._carried:
                 return
             adopt_ledger(fresh, self._live.path)
             with fresh.write() as new:
                 _carry_decisions(old, new)
-            self._carried, last = decided, old.snapshot
+            self._carried, last = (decided, written), old.snapshot
         refresh(last.model if last else "terms")
         purge(fresh, opening.PATIENCE_S)
 
@@ -97,18 +98,22 @@ def _importer(old: Transaction, new: Transaction) -> Callable[[str], str]:
 
 
 def _carry_decisions(old: Transaction, new: Transaction) -> None:
-    """Make the labels, the corrections and the number of topics those of `old`."""
+    """Make the decisions, and the number of topics, those of `old`."""
     imported = _importer(old, new)
-    for table in (
-        new.labels,
-        new.corrections,
-    ):
+    for table in (new.labels, new.corrections, *new.lines.values(), new.transcripts, new.sidecars):
         table.clear()
     for label in old.labels.values():
         new.labels[label.id] = replace(label, places=moved_places(label.places, imported))
     for each in old.corrections.values():
         first, second = (moved_places(side, imported) for side in (each.first, each.second))
         new.corrections[each.id] = replace(each, first=first, second=second)
+    for name, own in old.lines.items():
+        for sound, some in own.items():
+            new.lines[name][imported(sound)] = some
+    for transcript in old.transcripts.values():
+        new.transcripts[transcript.source] = replace(transcript, sounds=list(map(imported, transcript.sounds)))
+    for sidecar in old.sidecars.values():
+        new.sidecars[sidecar.name] = sidecar
     for kind in LABEL_KINDS:
         new.placed[kind].clear()
         for number, placed in old.placed[kind].items() if kind != "term" else []:

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 
 from zrstream.errors import UsageError
-from zrstream.index import Archive, replacing
+from zrstream.index import Archive, exists, replacing
 from zrstream.service.daemon.metrics import prometheus
 from zrstream.service.daemon.notify import Notifier
 from zrstream.service.daemon.pace import Pace
@@ -71,7 +71,7 @@ def open_archive(settings: Settings) -> Archive:
     """For writing. A folder that is not there counts as an empty one, provided that the store exists: mounts drop."""
     if settings.folder is None:
         raise UsageError("give the folder of recordings, or set `folder` in the settings file")
-    if not settings.folder.is_dir() and not (settings.store / "data.mdb").exists():
+    if not exists(settings.store / "data.mdb") and not (exists(settings.folder) and settings.folder.is_dir()):
         raise UsageError(f"{settings.folder} is not a folder")
     if settings.folder.resolve() == settings.store.resolve():
         raise UsageError("the store needs a folder of its own")

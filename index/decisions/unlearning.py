@@ -1,0 +1,72 @@
+"""What was written for speech, or learned from it, is withdrawn and restricted with it."""
+
+from functools import partial
+
+import numpy as np
+
+from zrstream.arrays import Mask
+from zrstream.extent import Extent, merged, touches, without
+from zrstream.index.decisions import lines
+from zrstream.index.store.records import LINE_KINDS, Consent, ConsentKind, Lesson, Line, Orthography
+from zrstream.index.store.transaction import Transaction
+from zrstream.span import passage_of
+
+CURATOR, PUBLIC = "curator", "public"  # the keys of the two orthographies
+
+
+def covered(txn: Transaction, sound: str, kind: ConsentKind, consents: list[Consent]) -> list[Extent]:
+    """What is withdrawn, or restricted, of a sound that may be gone: there, or wherever it is still heard."""
+    extents, field = list[Extent](), "withdrawn" if kind == "withdrawal" else "restricted"
+    if (own := txn.recordings.get(sound)) is not None:
+        return list(getattr(own, field))
+    for each, relation in (txn.relations.get(sound) or {}).items():
+        for low, high in getattr(txn.recordings.get(each), field, []):
+            extents += [(max(start, low - shift), min(end, high - shift)) for start, end, shift in relation.overlaps]
+    for consent in (each for each in consents if each.kind == kind and sound not in each.admitted):
+        extents += [(place.start, place.end) for place in consent.places if place.sound == sound]
+    return merged(extents)
+
+
+def are_withdrawn(txn: Transaction, sound: str, own: list[Line], consents: list[Consent]) -> Mask:
+    starts, ends = np.array([(line.start, line.end) for line in own]).T
+    return touches(starts, ends, covered(txn, sound, "withdrawal", consents))
+
+
+def withdraw(txn: Transaction, recordings: set[str]) -> None:
+    """Delete the lines on withdrawn speech, the spellers that knew it, and the spellings heard in `recordings`."""
+    consents = list(txn.consents.values())
+    removed = [lines.remove(txn, kind, partial(are_withdrawn, txn, consents=consents)) for kind in LINE_KINDS]
+    for key, old in list(txn.orthographies.items()):
+        lessons = {number: lesson for number, lesson in old.lessons.items() if not _knows_withdrawn(txn, lesson)}
+        removed.append(lessons != old.lessons)
+        save(txn, key, Orthography(lessons, _unheard(txn, old, recordings).spellings if lessons == old.lessons else {}))
+    txn.header.unpurged |= any(removed)
+
+
+def _knows_withdrawn(txn: Transaction, lesson: Lesson) -> bool:
+    """A recording that is gone may live on in one that is withdrawn."""
+    now = ((txn.recordings.get(each), closed) for each, closed in lesson.closed.items())
+    return any(recording is None or without(recording.withdrawn, closed) for recording, closed in now)
+
+
+def restrict(txn: Transaction, recordings: set[str]) -> None:
+    """Others lose the spellings that were heard in these."""
+    if (old := txn.orthographies.get(PUBLIC)) is not None:
+        save(txn, PUBLIC, _unheard(txn, old, recordings))
+
+
+def _unheard(txn: Transaction, old: Orthography, recordings: set[str]) -> Orthography:
+    clear = {passage for passage, info in txn.passages.items() if info.recording not in recordings}
+    kept = {term: each for term, each in old.spellings.items() if clear.issuperset(map(passage_of, each.spans))}
+    return Orthography(old.lessons, kept)
+
+
+def save(txn: Transaction, key: str, orthography: Orthography) -> None:
+    """Store an audience's orthography, and drop the spellers that no audience has."""
+    if orthography.lessons:
+        txn.orthographies[key] = orthography
+    else:
+        txn.orthographies.discard(key)
+    needed = {lesson.speller for each in txn.orthographies.values() for lesson in each.lessons.values()}
+    for digest in set(txn.spellers.keys()) - needed:
+        txn.spellers.discard(digest)

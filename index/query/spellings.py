@@ -1,0 +1,173 @@
+"""How each term is written: as a person named or confirmed it, or else as a speller guesses."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from zrstream.frames import Frames
+from zrstream.graph.occurrence import Occurrences, confidence
+from zrstream.index.decisions import labels
+from zrstream.index.query.audience import Audience
+from zrstream.index.query.spellers import Spellers
+from zrstream.index.query.written import Written, core_of, word_key, written
+from zrstream.index.store.records import Spelling
+from zrstream.index.store.speech import rows_in
+from zrstream.span import Spans, core_runs, end_of, passage_of, run_of, spans_touch, start_of
+from zrstream.spelling.text import plain
+
+GUESS = "?"  # follows a guess wherever it stands among what people wrote
+KEYWORD_CONFIDENCE = 0.5
+HEARD = 8  # occurrences that a term is spelt from
+TRIED = 200  # and that are looked through for so many open ones
+CONTEXT_FRAMES = 25
+
+Heard = list[tuple[Frames, int, int]]
+
+
+@dataclass(frozen=True)
+class Keyword:
+    term: int
+    text: str
+    guessed: bool
+
+    def __str__(self) -> str:
+        return self.text + GUESS * self.guessed
+
+
+class Words:
+    """The terms' names and spellings, as one audience may know them."""
+
+    def __init__(self, audience: Audience) -> None:
+        self.audience, self._txn, self.spellers = audience, audience.txn, Spellers(audience)
+
+    @cached_property
+    def marks(self) -> dict[str, Written]:
+        """By `word_key`."""
+        found = defaultdict[str, Written](list)
+        for recording, mark in written(self.audience, "marks"):
+            found[word_key(mark.text)].append((recording, mark))
+        return dict(found)
+
+    @cached_property
+    def _confirmed(self) -> dict[int, str]:
+        """For each term, the word that more of its places are marked as than not."""
+        votes = defaultdict[int, Counter[str]](Counter)
+        for key, mark in ((key, mark) for key, marks in self.marks.items() for _, mark in marks):
+            for term in mark.terms:
+                votes[term][key] += -1 if mark.wrong else 1
+        texts = {key: mark.text for key, marks in self.marks.items() for _, mark in marks if not mark.wrong}
+        return {term: texts[own.most_common(1)[0][0]] for term, own in votes.items() if +own}
+
+    @cached_property
+    def _labels(self) -> dict[int, str]:
+        return self._confirmed | {term: label.text for term, label in self._txn.placed["term"].items() if label.text}
+
+    @cached_property
+    def named(self) -> dict[str, list[int]]:
+        """The terms that people have given each word, by `label_key`, the oldest first."""
+        found = defaultdict(list)
+        for term in sorted(self._labels.keys() - labels.hidden_terms(self._txn)):
+            found[labels.label_key(self._labels[term])].append(term)
+        return dict(found)
+
+    @cached_property
+    def _groups(self) -> dict[int, list[int]]:
+        return {term: terms for terms in self.named.values() for term in terms}
+
+    def label(self, term: int) -> str:
+        """What a person called it, or confirmed it to be."""
+        return self._labels.get(term, "")
+
+    def namesakes(self, term: int) -> list[int]:
+        """The terms that show as one with it, itself included."""
+        return self._groups.get(term, [term])
+
+    def head(self, term: int) -> int:
+        return self.namesakes(term)[0]
+
+    def places(self, term: int, parts: list[Occurrences]) -> Occurrences:
+        """The occurrences of a term and its namesakes as its own: each place once, none that was rejected."""
+        found, marks = np.concatenate(parts), self.marks.get(word_key(self.label(term)), [])
+        wrong = [
+            run_of(*rows)
+            for recording, mark in marks
+            for rows in rows_in(self._txn, recording, core_of(mark.start, mark.end))
+            if mark.wrong
+        ]
+        found = found[~spans_touch(found["span"], wrong)]
+        if parts[1:]:
+            found = found[np.argsort(-found["fit"], kind="stable")]
+            found = found[_apart(found["span"])]
+        found["term"] = term
+        return found
+
+    def spelling(self, term: int, least: float = 0.0) -> str:
+        """The stored guess, if it has the `least` confidence and nobody has rejected it."""
+        guess = self.spellers.orthography.spellings.get(term)
+        if guess is None or guess.confidence < least:
+            return ""
+        rejected = any(mark.wrong and term in mark.terms for _, mark in self.marks.get(guess.text, []))
+        return "" if rejected else guess.text
+
+    def guess(self, occurrences: Mapping[int, Occurrences]) -> dict[int, str]:
+        """The stored guesses of some terms; those that have none are spelt now."""
+        texts, stored = {}, self.spellers.orthography.spellings
+        for term, own in occurrences.items():
+            digest, spans = ("", []) if term in stored else self.examples(own)
+            texts[term] = self.spellers.load(digest).spell(self.heard(spans))[0] if digest else self.spelling(term)
+        return texts
+
+    def keywords(self, terms: Iterable[int]) -> list[Keyword]:
+        """Of those of the terms that have a name or a fair guess, one for each word. A name wins over a guess."""
+        options = [
+            Keyword(term, label or self.spelling(term, KEYWORD_CONFIDENCE), not label)
+            for term, label in ((term, self.label(term)) for term in terms)
+        ]
+        found: dict[str, Keyword] = {}
+        given = {plain(word_key(each.text)) for each in options if not each.guessed}
+        for each in options:
+            key = word_key(each.text) or each.text
+            if each.text and not (each.guessed and plain(key) in given):
+                found.setdefault(plain(key) if each.guessed else key, each)
+        return list(found.values())
+
+    def examples(self, occurrences: Occurrences) -> tuple[str, list[int]]:
+        """The digest of the speller for a term, if there is one, and the spans of its most typical open places there."""
+        if not self.spellers.lessons:
+            return "", []
+        best = occurrences["span"][np.argsort(-confidence(occurrences), kind="stable")[:TRIED]]
+        places: dict[int, str] = {}
+        for first in range(0, len(best), HEARD):
+            for recording, rows, starts, ends in self.audience.locate(best[first : first + HEARD]):
+                for row, *extent in zip(rows.tolist(), starts.tolist(), ends.tolist(), strict=True):
+                    places[first + row] = self.spellers.digest_at(recording, (extent[0], extent[1]))
+            if len(places) >= HEARD:
+                break
+        digest = Counter(places.values()).most_common(1)[0][0] if places else ""
+        return digest, [int(best[row]) for row in sorted(places) if places[row] == digest][:HEARD]
+
+    def heard(self, spans: list[int]) -> Heard:
+        """The frames of each span with the open speech around it, and where it is in them."""
+        found = []
+        for span in spans:
+            rows, start, end = self._txn.speech[passage_of(span)], start_of(span), end_of(span)
+            recording = self.audience.recording_of(passage_of(span))
+            around = rows[(first := max(0, start - CONTEXT_FRAMES)) : end + CONTEXT_FRAMES]
+            if recording is None or not self.audience.allows(recording, around["time"][0], around["time"][-1]):
+                around, first = rows[start:end], start
+            found.append((around["frame"].copy(), start - first, end - first))
+        return found
+
+
+def _apart(spans: Spans) -> list[int]:
+    """The indices of those whose middles no earlier one's touches."""
+    taken, kept = set[int](), []
+    for n, run in enumerate(core_runs(spans)):
+        if taken.isdisjoint(range(*run)):
+            taken.update(range(*run))
+            kept.append(n)
+    return kept

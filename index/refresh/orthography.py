@@ -1,0 +1,146 @@
+"""Learning each collection's spelling from its transcripts, and spelling its terms. Topics never depend on it.
+
+The slow work is done outside any transaction, and is stored only if its speech may still be heard.
+"""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+
+from zrstream.errors import UsageError
+from zrstream.frames import Frames
+from zrstream.index.decisions import lines, unlearning
+from zrstream.index.query.audience import Audience
+from zrstream.index.query.sentences import frames_in
+from zrstream.index.query.spellers import Collections, Spellers, is_open, key_of
+from zrstream.index.query.spellings import Words
+from zrstream.index.query.written import Written, written
+from zrstream.index.store.database import Store
+from zrstream.index.store.records import Lesson, Orthography, Spelling
+from zrstream.index.store.speech import occurrences_of
+from zrstream.index.store.transaction import Transaction
+from zrstream.timebase import FRAME_RATE
+
+COMMONEST = 500  # terms that are kept spelt, beside those of the summaries
+BATCH = 100  # terms whose frames are read in one transaction
+DONE = "orthography"  # the counter that holds the `_state` which was last brought up to date
+
+
+def _state(txn: Transaction) -> int:
+    """It changes with all that learning and spelling rest on."""
+    header = txn.header
+    counts = txn.counters.get(lines.CHANGES), header.snapshots, header.consents, header.erasures
+    return int.from_bytes(hashlib.sha256(repr(counts).encode()).digest()[:8], "big")
+
+
+def is_due(txn: Transaction) -> bool:
+    return bool(txn.lines["sentences"].keys() or txn.orthographies.keys()) and txn.counters.get(DONE) != _state(txn)
+
+
+def update(store: Store, learn: bool = True) -> None:
+    """Only a collection whose sentences have changed is learned again, and without `learn` none is."""
+    with store.read() as txn:
+        if not is_due(txn):
+            return
+        state = _state(txn)
+    done, spelt = learn, dict[tuple[str, tuple[int, ...]], Spelling]()
+    for public in (False, True):
+        done &= _learn(store, public) if learn else False
+        done &= _spell(store, public, spelt)
+    if done:
+        with store.write() as txn:
+            txn.counters[DONE] = state
+
+
+def _learn(store: Store, public: bool) -> bool:
+    """False if speech was closed meanwhile."""
+    from zrstream.spelling.learning import learn
+
+    with store.read() as txn:
+        audience, lessons, material = Audience(txn, public), {}, {}
+        known = {each.speller: each for other in txn.orthographies.values() for each in other.lessons.values()}
+        for collection, own in _by_collection(audience).items():
+            closed = {recording.id: audience.closed(recording) for recording, _ in own}
+            if (old := known.get(digest := _digest(txn, own))) is None:
+                material[digest] = list(_sentences(txn, own))
+                old = Lesson(digest, closed, sum(len(frames) for frames, _ in material[digest]) / FRAME_RATE)
+            lessons[collection] = Lesson(digest, closed, old.seconds, old.problem)
+    learned = {}
+    for lesson in (each for each in lessons.values() if each.speller in material):
+        try:
+            learned[lesson.speller] = learn(material.pop(lesson.speller)).to_bytes()
+        except UsageError as error:
+            lesson.problem = str(error)
+    with store.write() as txn:
+        audience, ready = Audience(txn, public), {*learned, *txn.spellers.keys()}
+        if not all(is_open(audience, each) and (each.problem or each.speller in ready) for each in lessons.values()):
+            return False
+        for digest, raw in learned.items():
+            txn.spellers[digest] = np.frombuffer(raw, np.uint8)
+        last = Spellers(audience).orthography
+        same = {each.speller for each in last.lessons.values()} == {each.speller for each in lessons.values()}
+        unlearning.save(txn, key_of(audience), Orthography(lessons, last.spellings if same else {}))
+    return True
+
+
+def _by_collection(audience: Audience) -> dict[int, Written]:
+    collections, found = Collections(audience.txn), defaultdict[int, Written](list)
+    for recording, line in written(audience, "sentences"):
+        if (number := collections.at(recording, (line.start, line.end))) is not None:
+            found[number].append((recording, line))
+    return found
+
+
+def _digest(txn: Transaction, own: Written) -> str:
+    parts = [txn.header.model, *((recording.id, line.start, line.end, line.text) for recording, line in own)]
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def _sentences(txn: Transaction, own: Written) -> Iterator[tuple[Frames, str]]:
+    return ((frames_in(txn, recording, (line.start, line.end)), line.text) for recording, line in own)
+
+
+def _spell(store: Store, public: bool, spelt: dict[tuple[str, tuple[int, ...]], Spelling]) -> bool:
+    """A term keeps its spelling while most of the places that it was heard in are still its own.
+
+    `spelt` holds what has been spelt for the other audience. False if speech was closed meanwhile.
+    """
+    with store.read() as txn:
+        audience, base = Audience(txn, public), txn.header
+        if not (spellers := Spellers(audience)).lessons:
+            return True
+        last, occurrences = spellers.orthography, occurrences_of(txn, _wanted(audience))
+    spellings = {}
+    for _, batch in groupby(enumerate(occurrences), lambda item: item[0] // BATCH):
+        with store.read() as txn:
+            words, jobs = Words(Audience(txn, public)), []
+            for _, term in batch:
+                digest, spans = words.examples(occurrences[term])
+                if digest and (old := last.spellings.get(term)) and 2 * len({*spans} & {*old.spans}) > len(spans):
+                    spellings[term] = old
+                elif digest:
+                    jobs.append((term, (digest, tuple(spans)), words.spellers.load(digest), words.heard(spans)))
+        for term, key, speller, heard in jobs:
+            if key not in spelt:
+                text, confidence = speller.spell(heard)
+                spelt[key] = Spelling(text, round(float(confidence), 3), list(key[1]))
+            spellings[term] = spelt[key]
+    with store.write() as txn:
+        audience, header = Audience(txn, public), txn.header
+        if (header.consents, header.erasures) != (base.consents, base.erasures):
+            return False
+        if Spellers(audience).orthography.lessons != last.lessons:
+            return False
+        unlearning.save(txn, key_of(audience), Orthography(last.lessons, spellings))
+    return True
+
+
+def _wanted(audience: Audience) -> list[int]:
+    sizes = np.zeros(audience.txn.header.next_term, np.int64)
+    for part in audience.txn.occurrences.values():
+        np.add.at(sizes, part["term"], 1)
+    commonest = np.argsort(-sizes, kind="stable")[:COMMONEST].tolist()
+    return [*commonest, *(clip.term for topic in audience.outlines() for clip in topic.clips)]

@@ -1,0 +1,103 @@
+"""The part of the Python API with which people write down what is said: transcripts, sentences and words."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+from zrstream.errors import UsageError
+from zrstream.index.curator import Curator
+from zrstream.index.decisions import labels, lines
+from zrstream.index.query.audience import Audience
+from zrstream.index.query.names import Names
+from zrstream.index.query.sentences import Sentence, frames_in
+from zrstream.index.query.written import word_key
+from zrstream.index.reader import StrPath, one_thread
+from zrstream.index.refresh import orthography
+from zrstream.index.store.records import Place, Recording, printable
+from zrstream.index.store.transaction import Transaction
+from zrstream.timebase import FRAME_RATE
+
+MAX_WORD_S = 30
+MIN_WORD_FRAMES = 8
+
+
+@dataclass(frozen=True)
+class Taken:
+    """What became of a transcript."""
+
+    id: int  # of the decision
+    sentences: int
+    seconds: float
+    left_out: int  # sentences that are withdrawn, or past the end of their recording
+
+
+class Transcriber(Curator):
+    def learn(self, source: StrPath, sentences: Iterable[Sentence], spell: bool = True) -> Taken:
+        """Take in a transcript, in place of what that `source` gave before. Then `spell`, unless told not to."""
+        given = [each for each in sentences if each.text.strip()]
+        with self._store.write() as txn:
+            names = Names(Audience(txn))
+            heard = cache(lambda file, channel: lines.heard_in(txn, names.find(file), channel))
+            places = [(_place(txn, heard(each.file, each.channel), each), _text(each.text)) for each in given]
+            if not (kept := [(place, text) for place, text in places if place]):
+                reason = "lie past the end of the recording, or in speech that is withdrawn"
+                raise UsageError(f"all of its sentences {reason}" if given else "it has no sentences")
+            number = lines.replace(txn, _source(txn, source), kept)
+        if spell:
+            self.spell()
+        seconds = sum(place.end - place.start for place, _ in kept) / FRAME_RATE
+        return Taken(number, len(kept), seconds, len(given) - len(kept))
+
+    def transcribe(self, file: StrPath, start: float, end: float, text: str, channel: str = "") -> int:
+        """Write down one sentence, over any earlier one there. Returns the id of the decision. `spell` learns it."""
+        if not (text := _text(text)):
+            raise UsageError("the sentence is empty")
+        with self._store.write() as txn:
+            return lines.add(txn, "sentences", _one_place(txn, file, start, end, channel), text)
+
+    def word(self, text: str, file: StrPath, start: float, end: float, wrong: bool = False, channel: str = "") -> int:
+        """Say that this is, or is not, that word. Returns the id of the decision."""
+        if not word_key(text := labels.checked(text, "word")):
+            raise UsageError("that word has no letters")
+        if end - start > MAX_WORD_S:
+            raise UsageError(f"a word or phrase lasts at most {MAX_WORD_S} s")
+        with self._store.write() as txn:
+            place = _one_place(txn, file, start, end, channel)
+            if len(frames_in(txn, txn.recordings[place.sound], (place.start, place.end))) < MIN_WORD_FRAMES:
+                raise UsageError("there is no speech in that span, or too little for a word")
+            return lines.add(txn, "marks", place, text, wrong)
+
+    def spelling_is_due(self) -> bool:
+        """Whether `spell` may change anything."""
+        with self._store.read() as txn:
+            return orthography.is_due(txn)
+
+    def spell(self) -> None:
+        """Learn from the transcripts as they now are, and spell the topics' words. Nobody waits for it meanwhile."""
+        with one_thread():
+            orthography.update(self._store)
+
+
+def _text(text: str) -> str:
+    return labels.checked(text, "sentence", lines.MAX_SENTENCE_CHARACTERS)
+
+
+def _place(txn: Transaction, recordings: list[Recording], sentence: Sentence) -> Place | None:
+    return lines.place_in(txn, recordings, lines.extent_of(sentence.start, sentence.end))
+
+
+def _one_place(txn: Transaction, name: StrPath, start: float, end: float, channel: str) -> Place:
+    file = Names(Audience(txn)).find(os.fspath(name))
+    if (place := lines.place_in(txn, lines.heard_in(txn, file, channel), lines.extent_of(start, end))) is None:
+        raise UsageError(f"that span is withdrawn, or starts after the end of {printable(file.name)}")
+    return place
+
+
+def _source(txn: Transaction, source: StrPath) -> str:
+    """A file of the watched folder goes by its name there, since the folder may move."""
+    path = os.path.join(os.path.realpath(os.path.dirname(source)), os.path.basename(source))
+    for each in (os.path.abspath(source), path):
+        if each.startswith(folder := os.path.join(txn.header.folder, "")):
+            return each.removeprefix(folder)
+    return path
