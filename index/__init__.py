@@ -9,17 +9,20 @@ from zrstream.index.query.hearing import relink_advice
 from zrstream.index.query.listings import TABLES
 from zrstream.index.query.marks import Mark
 from zrstream.index.query.overview import Growth
+from zrstream.index.query.playback import Deck
 from zrstream.index.query.queries import Clip, Term, Topic, fields_of
 from zrstream.index.query.sentences import Sentence
 from zrstream.index.query.spellings import GUESS, Keyword
 from zrstream.index.query.tiers import Annotation, Tier
 from zrstream.index.reader import Reader
+from zrstream.index.resident import Resident
 from zrstream.index.store.disk import exists, replacing
 from zrstream.index.store.records import LABEL_KINDS, ConsentKind, File, GroupKind, LabelKind, Signature, printable
 from zrstream.index.writer import Writer
 
 __all__ = [
     "FRONTENDS",
+    "GUESS",
     "LABEL_KINDS",
     "MAX_TOPICS",
     "TABLES",
@@ -28,20 +31,26 @@ __all__ = [
     "Archive",
     "Clip",
     "ConsentKind",
+    "Deck",
     "File",
     "GroupKind",
     "Growth",
+    "Keyword",
     "LabelKind",
+    "Mark",
     "ModelSource",
     "Reach",
     "Reader",
     "Reading",
+    "Resident",
+    "Sentence",
     "Signature",
     "Term",
     "Tier",
     "Topic",
-    "Writer", "exists", "Sentence", "Keyword", "GUESS", "Mark",
+    "Writer",
     "analyse",
+    "exists",
     "fetch_model",
     "fields_of",
     "label_key",

@@ -13,7 +13,6 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from zrstream.errors import AudioError, StoreError, UsageError
-from zrstream.index.transcriber import Transcriber
 from zrstream.index.ingest import file_states
 from zrstream.index.ingest.folder import bind
 from zrstream.index.ingest.model import FRONTENDS, ModelSource
@@ -28,6 +27,7 @@ from zrstream.index.store.disk import make_subfolder
 from zrstream.index.store.environment import explained
 from zrstream.index.store.locks import WriterLock
 from zrstream.index.store.records import printable
+from zrstream.index.transcriber import Transcriber
 from zrstream.index.upkeep import opening, transfer
 from zrstream.index.upkeep.purge import REINDEXING
 from zrstream.index.writer import Writer

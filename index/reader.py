@@ -26,6 +26,7 @@ from zrstream.index.store.records import GroupKind, printable
 from zrstream.index.store.speech import all_occurrences
 
 if TYPE_CHECKING:
+    from zrstream.index.browser import Browser
     from zrstream.index.query.classification import Classification
     from zrstream.index.query.evaluation import Evaluation
     from zrstream.index.query.related import Relative
@@ -56,6 +57,13 @@ class Reader:
         """It changes whenever anything is withdrawn, restricted or let in again."""
         with self._store.read() as txn:
             return txn.header.consents
+
+    @property
+    def browser(self) -> "Browser":
+        """What a page asks: lists a part at a time, any span of audio, and a map of the topics."""
+        from zrstream.index.browser import Browser
+
+        return Browser(self._asking)
 
     def outside(self, path: Path) -> Path:
         """`path`, provided that writing there would not change the watched folder, nor a folder linked into it."""
@@ -114,7 +122,9 @@ class Reader:
                 for of in audience.recordings()
             ]
 
-    def sentences(self, file: StrPath, start: float = 0.0, end: float | None = None, channel: str = "") -> list[Sentence]:
+    def sentences(
+        self, file: StrPath, start: float = 0.0, end: float | None = None, channel: str = ""
+    ) -> list[Sentence]:
         """The transcript of a file, or of a span of it, and a draft of each utterance that has none."""
         with one_thread(), self._asking() as audience:
             return sentences.of_file(audience, os.fspath(file), start, end, channel)

@@ -48,9 +48,11 @@ def _lines(txn: Transaction) -> Iterator[Decision]:
             what = "sentence" if kind == "sentences" else "wrong word" if line.wrong else "word"
             file = files.get(number)
             said = (file.time, "transcript", printable(file.source)) if file else (line.time, what, line.text)
-            of, there = placed.get(number, (None, None))
-            where = ("in force", printable(of.name)) if of else (NO_PLACE, "")
-            yield Decision(number, round(said[0]), *said[1:], *where, *_seconds(there and (there.start, there.end)))
+            where, extent = (NO_PLACE, ""), None
+            if number in placed:
+                of, there = placed[number]
+                where, extent = ("in force", printable(of.name)), (there.start, there.end)
+            yield Decision(number, round(said[0]), *said[1:], *where, *_seconds(extent))
 
 
 def unplaced(txn: Transaction) -> list[Decision]:

@@ -80,7 +80,7 @@ def topics(audience: Audience) -> list[Topic]:
         main = filter(None, map(txn.recordings.get, topic.main))
         files = [printable(recording.name) for recording in main if recording.passages and audience.knows(recording)]
         clips = [
-            _clip(words, of, clip.start, clip.end, clip.term)
+            _clip(of, clip.start, clip.end, clip.term, *words.texts(clip.term))
             for clip in topic.clips
             if (of := audience.recording_of(clip.passage)) and audience.allows(of, clip.start, clip.end)
             if clip.term not in hidden and not _sounds_hidden(txn, clip, hidden)
@@ -94,8 +94,7 @@ def topics(audience: Audience) -> list[Topic]:
     return found
 
 
-def _clip(words: Words, of: Recording, start: int, end: int, term: int) -> Clip:
-    spelling = "" if (label := words.label(term)) else words.spelling(term)
+def _clip(of: Recording, start: int, end: int, term: int, label: str, spelling: str) -> Clip:
     return Clip(printable(of.name), start / FRAME_RATE, end / FRAME_RATE, term, label, of.channel, spelling)
 
 
@@ -123,23 +122,26 @@ def terms(audience: Audience, numbers: list[int], doubtful: bool = False, limit:
     current = {number: labels.successor(audience.txn, "term", number) for number in numbers}
     found, words = {}, Words(audience)
     every = occurrences_of(audience.txn, [term for number in current.values() for term in words.namesakes(number)])
-    for number in (each for each in {*current.values()} if each in every and clips_of(words, every[each], 1)):
-        others = [term for term in words.namesakes(number) if term != number and term in every]
-        others = [term for term in others if clips_of(words, every[term], 1)]
+    heard = {term for term, occurrences in every.items() if clips_of(audience, occurrences, "", 1)}
+    for number in heard.intersection(current.values()):
+        others = [term for term in words.namesakes(number) if term != number and term in heard]
         places = words.places(number, [every[term] if doubtful else sure(every[term]) for term in (number, *others)])
-        label, hidden = words.label(number), labels.of(audience.txn, "term", number).hidden
-        spelling = "" if label else words.spelling(number)
-        found[number] = Term(number, label, hidden, clips_of(words, places, limit), spelling, others)
+        (label, spelling), hidden = words.texts(number), labels.of(audience.txn, "term", number).hidden
+        found[number] = Term(
+            number, label, hidden, clips_of(audience, places, label, limit, spelling), spelling, others
+        )
     return {number: found[now] for number, now in current.items() if now in found}
 
 
-def clips_of(words: Words, occurrences: Occurrences, limit: int | None) -> list[Clip]:
-    """The first `limit` that may be heard, as places of one term. Only about so many are looked up."""
+def clips_of(
+    audience: Audience, occurrences: Occurrences, label: str, limit: int | None, spelling: str = ""
+) -> list[Clip]:
+    """The first `limit` that may be heard. Only about so many are looked up."""
     clips: dict[int, Clip] = {}
     for first in range(0, len(occurrences), step := limit or len(occurrences) + 1):
-        for of, rows, starts, ends in words.audience.locate(occurrences["span"][first : first + step]):
+        for of, rows, starts, ends in audience.locate(occurrences["span"][first : first + step]):
             for n, start, end in zip(rows.tolist(), starts.tolist(), ends.tolist(), strict=True):
-                clips[first + n] = _clip(words, of, start, end, int(occurrences["term"][0]))
+                clips[first + n] = _clip(of, start, end, int(occurrences["term"][0]), label, spelling)
         if limit and len(clips) >= limit:
             break
     return [clips[n] for n in sorted(clips)[:limit]]

@@ -20,7 +20,7 @@ class Collections:
     """Where each collection is heard. All speech is in the only one, which is 0 until there are topics."""
 
     def __init__(self, txn: Transaction) -> None:
-        groups = [group for group in (snapshot.groups if (snapshot := txn.snapshot) else []) if group.kind == "collection"]
+        groups = [group for group in (txn.snapshot.groups if txn.snapshot else []) if group.kind == "collection"]
         self._txn, self.ids = txn, [group.id for group in groups] or [0]
         self._of_topic = {topic: group.id for group in groups for topic in group.topics}
         self._stretches: dict[str, list[tuple[int, int, int]]] = {}
@@ -30,7 +30,7 @@ class Collections:
         if len(self.ids) == 1:
             return self.ids[0]
         if recording.id not in self._stretches:
-            mixtures = (rows for each in recording.passages if (rows := self._txn.mixtures.get(each)) is not None)
+            mixtures = (own for each in recording.passages if (own := self._txn.mixtures.get(each)) is not None)
             rows = (row for mixture in mixtures for row in mixture[["start", "end", "topic"]].tolist()[::-1])
             main = {(start, end): self._of_topic.get(topic) for start, end, topic in rows}
             self._stretches[recording.id] = [(*stretch, number) for stretch, number in main.items() if number]

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,16 +13,15 @@ from zrstream.index.decisions import labels
 from zrstream.index.query.audience import Audience
 from zrstream.index.query.spellers import Spellers
 from zrstream.index.query.written import Written, core_of, word_key, written
-from zrstream.index.store.records import Spelling
 from zrstream.index.store.speech import rows_in
 from zrstream.span import Spans, core_runs, end_of, passage_of, run_of, spans_touch, start_of
 from zrstream.spelling.text import plain
 
 GUESS = "?"  # follows a guess wherever it stands among what people wrote
 KEYWORD_CONFIDENCE = 0.5
-HEARD = 8  # occurrences that a term is spelt from
+HEARD = 12  # occurrences that a term is spelt from
 TRIED = 200  # and that are looked through for so many open ones
-CONTEXT_FRAMES = 25
+CONTEXT_FRAMES = 50
 
 Heard = list[tuple[Frames, int, int]]
 
@@ -113,6 +111,10 @@ class Words:
         rejected = any(mark.wrong and term in mark.terms for _, mark in self.marks.get(guess.text, []))
         return "" if rejected else guess.text
 
+    def texts(self, term: int) -> tuple[str, str]:
+        """Its label, or else its spelling."""
+        return (label, "") if (label := self.label(term)) else ("", self.spelling(term))
+
     def guess(self, occurrences: Mapping[int, Occurrences]) -> dict[int, str]:
         """The stored guesses of some terms; those that have none are spelt now."""
         texts, stored = {}, self.spellers.orthography.spellings
@@ -136,7 +138,7 @@ class Words:
         return list(found.values())
 
     def examples(self, occurrences: Occurrences) -> tuple[str, list[int]]:
-        """The digest of the speller for a term, if there is one, and the spans of its most typical open places there."""
+        """The digest of a term's speller, if it has one, and the spans of its most typical open places."""
         if not self.spellers.lessons:
             return "", []
         best = occurrences["span"][np.argsort(-confidence(occurrences), kind="stable")[:TRIED]]

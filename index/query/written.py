@@ -65,7 +65,9 @@ def _moved(txn: Transaction, sound: str, own: list[Line], relation: Relation) ->
     for line in own:
         parts = [(heard(max(start, line.start), min(end, line.end)), shift) for start, end, shift in relation.overlaps]
         shift = max(parts, default=(0, 0))[1]
-        if sum(frames for frames, other in parts if abs(other - shift) <= 1) > STILL_HEARD * heard(line.start, line.end):
+        if sum(frames for frames, other in parts if abs(other - shift) <= 1) > STILL_HEARD * heard(
+            line.start, line.end
+        ):
             yield replace(line, start=max(0, line.start + shift), end=line.end + shift)
 
 

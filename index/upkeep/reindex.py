@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from zrstream.index.query.hearing import relink_advice, whole_copies
 from zrstream.index.refresh.fold_in import packed
 from zrstream.index.store.database import Store
 from zrstream.index.store.records import LABEL_KINDS, Place, Recording, printable
+from zrstream.index.store.table import Table
 from zrstream.index.store.transaction import Transaction
 from zrstream.index.upkeep import opening
 from zrstream.index.upkeep.purge import purge
@@ -51,7 +53,7 @@ class Rebuild:
         """Carry the decisions over and refresh, unless nothing has been decided since the last call."""
         with self._live.read() as old:
             decided = old.header.consents, old.header.topics, list(old.labels.values()), list(old.corrections.values())
-            written = [list(table.items()) for table in (*old.lines.values(), old.transcripts)]
+            written = [list(table.items()) for table in old.lines.values()], list(old.transcripts.values())
             if (decided, written) == self._carried:
                 return
             adopt_ledger(fresh, self._live.path)
@@ -100,7 +102,8 @@ def _importer(old: Transaction, new: Transaction) -> Callable[[str], str]:
 def _carry_decisions(old: Transaction, new: Transaction) -> None:
     """Make the decisions, and the number of topics, those of `old`."""
     imported = _importer(old, new)
-    for table in (new.labels, new.corrections, *new.lines.values(), new.transcripts, new.sidecars):
+    tables: list[Table[Any, Any]] = [new.labels, new.corrections, *new.lines.values(), new.transcripts, new.sidecars]
+    for table in tables:
         table.clear()
     for label in old.labels.values():
         new.labels[label.id] = replace(label, places=moved_places(label.places, imported))

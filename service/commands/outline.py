@@ -1,5 +1,7 @@
 """The topics as a person reads them: by collection, and under broad topics where there are many."""
 
+from typing import Any
+
 from zrstream.index import Clip, Growth, Reader, Topic
 from zrstream.service.commands.display import clock, heard_in, named, print_json, print_table
 
@@ -14,11 +16,15 @@ def _chosen(reader: Reader, collection: int | None, broad: int | None) -> list[T
 
 
 def print_topics(reader: Reader, collection: int | None, broad: int | None) -> None:
+    print_json(topics_json(reader, collection, broad))
+
+
+def topics_json(reader: Reader, collection: int | None = None, broad: int | None = None) -> dict[str, Any]:
     topics = _chosen(reader, collection, broad)
     ids = {topic.id for topic in topics}
     groups = {"collections": reader.groups("collection"), "broad_topics": reader.groups("broad")}
     groups = {key: [group for group in found if ids.intersection(group.topics)] for key, found in groups.items()}
-    print_json({"topics": topics} | {key: found for key, found in groups.items() if found})
+    return {"topics": topics} | {key: found for key, found in groups.items() if found}
 
 
 def show_topics(reader: Reader, collection: int | None = None, broad: int | None = None) -> None:
