@@ -3,7 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -14,54 +16,119 @@ Row = Sequence[str | int | float]
 
 MAX_BYTES = 50_000_000
 HEADER_LINES = 50
+DELIMITERS = ",;\t"
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 
 
+def as_text(cell: str) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def plain(cell: str) -> str:
+    """A cell without that apostrophe, or spaces around it."""
+    cell = cell.strip()
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
 def write_csv(out: TextIO, header: Sequence[str], rows: Iterable[Row]) -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front. Numbers never do."""
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(header)
-    writer.writerows([f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row] for row in rows)
+    writer.writerows([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
 
 
-def read_csv(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
-    """Each row's line number and its cells by lower-case column name.
-
-    The header is the first line that holds the `required` names, between commas, semicolons or tabs.
-    """
+def read_bytes(path: Path) -> bytes:
+    """A file that a user made, of a size that a person could have made."""
     try:
         with open(path, "rb") as file:
             raw = file.read(MAX_BYTES + 1)
-        if len(raw) > MAX_BYTES:
-            raise UsageError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB")
-        text = raw.decode("utf-8-sig")
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise UsageError(f'{path} is not UTF-8 text: save it as "CSV UTF-8"') from error
-    for delimiter in ",;\t":
-        lines = io.StringIO(text, newline="")
-        for number, line in enumerate(islice(lines, HEADER_LINES), 1):
-            names = [cell.strip().strip('"').lower() for cell in line.split(delimiter)]
-            if set(required) <= set(names):
-                reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-                return list(_records(path, number, names, reader))
-    raise UsageError(f"{path} has no header line with the columns {', '.join(required)}")
+    if len(raw) > MAX_BYTES:
+        raise UsageError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB")
+    return raw
 
 
-def _records(path: Path, header_line: int, names: list[str], reader: Any) -> Iterator[tuple[int, dict[str, str]]]:
-    line = header_line + 1
+def read_text(path: Path, save_as: str = '"CSV UTF-8"') -> str:
+    """With its byte-order mark, if it has one."""
+    if path.suffix.lower() in WORKBOOKS:
+        raise UsageError(f"{path} is a workbook: save its sheet as {save_as}")
     try:
-        for row in ([_plain(cell) for cell in row] for row in reader):
-            if any(row[len(names) :]):
-                raise csv.Error("more cells than the header has")
-            if any(row) and [cell.lower() for cell in row] != names:
-                yield line, dict.fromkeys(names, "") | dict(zip(names, row, strict=False))
-            line = header_line + reader.line_num + 1
-    except csv.Error as error:
-        raise UsageError(f"{path}, line {line}: {error}; check the quotes around its text") from error
+        return read_bytes(path).decode()
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path} is not UTF-8 text: save it as {save_as}") from error
 
 
-def _plain(cell: str) -> str:
-    cell = cell.strip()
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    delimiter: str
+    header: list[str]
+    header_line: int
+    rows: list[tuple[int, list[str]]]  # each row below the header, with its line number
+
+    @property
+    def names(self) -> list[str]:
+        return names_of(self.header)
+
+    def records(self) -> Iterator[tuple[int, list[str]]]:
+        """The rows that say something, with a plain cell for each column."""
+        names = self.names
+        for line, row in self.rows:
+            if any((cells := [plain(cell) for cell in row])[len(names) :]):
+                raise _misquoted(self.path, line, "more cells than the header has")
+            if any(cells) and names_of(cells) != names:
+                yield line, (cells + [""] * len(names))[: len(names)]
+
+
+def names_of(cells: Sequence[str]) -> list[str]:
+    return [" ".join(cell.split()).lower() for cell in cells]
+
+
+def find_sheet(path: Path, text: str, is_header: Callable[[list[str]], object]) -> Sheet | None:
+    """The table under the first line whose lower-case names, between commas, semicolons or tabs, are a header."""
+    for number, line in enumerate(islice(lines := _lines(text), HEADER_LINES), 1):
+        for delimiter in DELIMITERS:
+            with suppress(csv.Error):
+                if is_header(names_of(header := next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))):
+                    return Sheet(path, delimiter, header, number, rows_of(path, lines.read(), delimiter, number + 1))
+    return None
+
+
+def rows_of(path: Path, text: str, delimiter: str, first_line: int = 1, **style: Any) -> list[tuple[int, list[str]]]:
+    """Each row with its line number. Between tabs a quote is text, unless all quotes are as a spreadsheet's."""
+
+    def parse(**quoting: Any) -> Iterator[tuple[int, list[str]]]:
+        reader = csv.reader(_lines(text), delimiter=delimiter, **({"skipinitialspace": True} | style | quoting))
+        line = first_line
+        try:
+            for row in reader:
+                yield line, row
+                line = first_line + reader.line_num
+        except csv.Error as error:
+            raise _misquoted(path, line, error) from error
+
+    if delimiter != "\t":
+        return list(parse(strict=True))
+    with suppress(UsageError):
+        rows = list(parse(strict=True))
+        if not any("\t" in cell and "\n" in cell for _, row in rows for cell in row):
+            return rows
+    return list(parse(quoting=csv.QUOTE_NONE))
+
+
+def read_csv(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
+    """Each row's line number and its cells by lower-case column name."""
+    if (sheet := find_sheet(path, read_text(path), set(required).issubset)) is None:
+        raise UsageError(f"{path} has no header line with the columns {', '.join(required)}")
+    names = sheet.names
+    return [(line, dict(zip(names, cells, strict=True))) for line, cells in sheet.records()]
+
+
+def _lines(text: str) -> io.StringIO:
+    return io.StringIO(text.removeprefix("\ufeff"), newline="")
+
+
+def _misquoted(path: Path, line: int, fault: object) -> UsageError:
+    return UsageError(f"{path}, line {line}: {fault}; check the quotes around its text")

@@ -1,0 +1,117 @@
+"""Tables of sentences: typed in a spreadsheet, or exported from ELAN, Praat or Whisper."""
+
+import re
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+
+from zrstream.errors import UsageError
+from zrstream.service.export.spreadsheet import Sheet, find_sheet, read_text
+from zrstream.service.transcripts.transcript import Document, Line, Tier
+
+_UNIT = r"( ?time)?( (s|secs?|seconds|ms|msec|milliseconds|ss msec|(hh? )?mm ss( ms)?))?"
+COLUMNS = {  # lower-case names, with a space for each run of punctuation
+    "file": re.compile(r"(audio |media |sound )?file ?(name|path)?|audio|media|recording|path|wav|fichier|archivo"),
+    "start": re.compile(rf"(start|begin|onset|from|[tx]min|début|debut|inicio|início){_UNIT}"),
+    "end": re.compile(rf"(end|stop|offset|to|[tx]max|fin|fim){_UNIT}"),
+    "channel": re.compile("channel"),
+    "tier": re.compile("tier( name)?"),
+    "guessed": re.compile("guessed"),
+    "duration": re.compile(rf"duration{_UNIT}"),
+}
+_MILLISECONDS = re.compile(r"\w+( time)? (ms|msec|milliseconds)")
+_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*|\.\d+)")
+GUESSED = {"yes", "y", "true", "1"}
+HEAD_BYTES = 20_000
+LONG_S = 300  # if the usual row is longer, its times are not in seconds
+
+
+def has_times(path: Path) -> bool:
+    """Whether a table's header is a transcript's, and not a catalogue's or a list of a word's places."""
+
+    def is_header(names: list[str]) -> bool:
+        found.append(_is_header(names) and not {"term", "topic", "voice", "kind", "clip"} & set(names))
+        return False
+
+    found: list[bool] = []
+    with suppress(OSError), open(path, "rb") as file:
+        find_sheet(path, file.read(HEAD_BYTES).decode(errors="replace"), is_header)
+    return any(found)
+
+
+def read(path: Path) -> Document:
+    """Each column of text is a tier, unless a column names the tier of each row."""
+    if (sheet := find_sheet(path, read_text(path), _is_header)) is None:
+        raise UsageError(
+            f"{path} is not ELAN, TextGrid, SRT or WebVTT, and has no header line with the columns start, end and text"
+        )
+    names, roles = sheet.names, _roles(sheet.names)
+    texts = [n for n, name in enumerate(names) if name and not _role(name)]
+    if "text" in names and "tier" in roles:
+        texts = [names.index("text")]
+    lines, untimed, guesses = defaultdict[str, list[Line]](list), defaultdict[str, int](int), 0
+    for number, row in sheet.records():
+        cells = {role: row[n] for role, n in roles.items()}
+        if cells.get("guessed", "").lower() in GUESSED:
+            guesses += 1
+            continue
+        for n in (n for n in texts if row[n]):
+            tier = lines[name := (cells.get("tier") if len(texts) == 1 else "") or sheet.header[n].strip()]
+            if cells["start"] or cells["end"]:
+                span = _span(sheet, number, row, roles)
+                tier.append(Line(*span, row[n], cells.get("file", ""), cells.get("channel", "")))
+            else:
+                untimed[name] += 1
+    if guesses and not lines:
+        raise UsageError(f"{path} holds only zrstream's guesses: write no under `guessed` in the rows you have checked")
+    lengths = [line.end - line.start for tier in lines.values() for line in tier]
+    if lengths and median(lengths) > LONG_S:
+        raise UsageError(
+            f"{path}: its usual row would last {median(lengths):.0f} seconds. Give times as seconds or H:MM:SS; "
+            "for milliseconds, name the columns start_ms and end_ms"
+        )
+    lone = len(texts) == 1 and "tier" not in roles and names[texts[0]] == "text"
+    return Document([Tier("" if lone else name, tier, untimed=untimed[name]) for name, tier in lines.items()])
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", name))
+
+
+def _role(name: str) -> str:
+    return next((role for role, pattern in COLUMNS.items() if pattern.fullmatch(_words(name))), "")
+
+
+def _roles(names: list[str]) -> dict[str, int]:
+    """The first column for each role."""
+    return {role: n for n, name in reversed(list(enumerate(names))) if (role := _role(name))}
+
+
+def _is_header(names: list[str]) -> bool:
+    return {"start", "end"} <= _roles(names).keys()
+
+
+def _span(sheet: Sheet, number: int, row: list[str], roles: dict[str, int]) -> tuple[float, float]:
+    times = []
+    for n in roles["start"], roles["end"]:
+        if (seconds := _seconds(row[n])) is None:
+            raise UsageError(f"{sheet.path}, line {number}: {row[n]!r} is not a time; write 83.5 or 1:23.5")
+        times.append(seconds / 1000 if _MILLISECONDS.fullmatch(_words(sheet.header[n].lower())) else seconds)
+    if times[1] < times[0]:
+        raise UsageError(f"{sheet.path}, line {number}: it ends at {row[roles['end']]}, before it starts")
+    if "file" in roles and not row[roles["file"]]:
+        raise UsageError(f"{sheet.path}, line {number}: it names no file")
+    return times[0], times[1]
+
+
+def _seconds(text: str) -> float | None:
+    """The last point or comma is the decimal one."""
+    text = re.sub(r"\s|s$", "", text).replace(",", ".")
+    if not (match := _TIME.fullmatch(text.replace(".", "", text.count(".") - 1) if _is_grouped(text) else text)):
+        return None
+    return round(sum(float(part or 0) * unit for part, unit in zip(match.groups(), (3600, 60, 1), strict=True)), 6)
+
+
+def _is_grouped(text: str) -> bool:
+    return bool(re.fullmatch(r"\d{1,3}\.\d{3}\.\d+", text))
