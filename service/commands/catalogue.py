@@ -51,3 +51,6 @@ def _report(labels: dict[str, int], skipped: dict[str, str]) -> None:
     log.info(
         "%d labels: %s", len(labels), ", ".join(f"{printable(label)} ({count})" for label, count in labels.items())
     )
+
+
+COMMANDS = (classify, evaluate)
