@@ -96,11 +96,11 @@ def find_sheet(path: Path, text: str, is_header: Callable[[list[str]], object]) 
     return None
 
 
-def rows_of(path: Path, text: str, delimiter: str, first_line: int = 1, **style: Any) -> list[tuple[int, list[str]]]:
+def rows_of(path: Path, text: str, delimiter: str, first_line: int = 1) -> list[tuple[int, list[str]]]:
     """Each row with its line number. Between tabs a quote is text, unless all quotes are as a spreadsheet's."""
 
     def parse(**quoting: Any) -> Iterator[tuple[int, list[str]]]:
-        reader = csv.reader(_lines(text), delimiter=delimiter, **({"skipinitialspace": True} | style | quoting))
+        reader = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True, **quoting)
         line = first_line
         try:
             for row in reader:

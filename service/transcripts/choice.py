@@ -107,7 +107,5 @@ def _rivals(first: Tier, second: Tier) -> bool:
 
 
 def _sample(tier: Tier) -> str:
-    """Its first lines, with nothing that a terminal would obey."""
     text = " | ".join(line.text for line in tier.lines[:SAMPLE_CHARACTERS])
-    text = "".join(character for character in text if unicodedata.category(character) != "Cc")
     return text if len(text) <= SAMPLE_CHARACTERS else text[:SAMPLE_CHARACTERS].rstrip() + "…"

@@ -1,6 +1,7 @@
 """From a file to its sentences, and the names that its recording may have."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -26,6 +27,7 @@ WORD_S = 0.8  # a tier of single words whose usual one is shorter is aligned wor
 PAUSE_S = 0.25
 SENTENCE_S = 12.0
 SILENCES = {"sil", "sp", "spn"}  # as forced aligners write them
+_CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f-\x9f\ufeff\ufffe\uffff]")
 
 
 def is_transcript(path: Path) -> bool:
@@ -74,10 +76,14 @@ def likely_media(path: Path, links: dict[str, float]) -> dict[str, float]:
 
 def _tidied(tier: Tier) -> Tier:
     """Each text on one line, in NFC, and only the lines that have both text and length."""
-    lines = (replace(line, text=unicodedata.normalize("NFC", " ".join(line.text.split()))) for line in tier.lines)
+    lines = (replace(line, text=unicodedata.normalize("NFC", _one_line(line.text))) for line in tier.lines)
     written = [line for line in lines if line.text]
     timed = sorted((line for line in written if line.end > line.start), key=lambda line: (line.file, line))
     return replace(tier, lines=timed, untimed=tier.untimed + len(written) - len(timed))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(_CONTROLS.sub(" ", text).split())
 
 
 def _sentences(lines: list[Line]) -> list[Line]:

@@ -37,7 +37,7 @@ def read_vtt(path: Path) -> Document:
     if is_chapters(path):
         raise UsageError(f"{path} holds the topics that zrstream found, and is no transcript")
     try:
-        captions = webvtt.from_string(text := _text(path))
+        captions = webvtt.from_string(text := _text(path)).captions
     except MalformedFileError as error:
         raise UsageError(f"{path} is not WebVTT: its first line must be WEBVTT") from error
     except MalformedCaptionError as error:

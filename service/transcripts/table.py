@@ -21,7 +21,7 @@ COLUMNS = {  # lower-case names, with a space for each run of punctuation
     "duration": re.compile(rf"duration{_UNIT}"),
 }
 _MILLISECONDS = re.compile(r"\w+( time)? (ms|msec|milliseconds)")
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*|\.\d+)")
+_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*(?:[eE][-+]?\d\d?)?|\.\d+)")
 GUESSED = {"yes", "y", "true", "1"}
 HEAD_BYTES = 20_000
 LONG_S = 300  # if the usual row is longer, its times are not in seconds
@@ -48,6 +48,8 @@ def read(path: Path) -> Document:
         )
     names, roles = sheet.names, _roles(sheet.names)
     texts = [n for n, name in enumerate(names) if name and not _role(name)]
+    if not texts:
+        raise UsageError(f"{path} has times, but no column of text")
     if "text" in names and "tier" in roles:
         texts = [names.index("text")]
     lines, untimed, guesses = defaultdict[str, list[Line]](list), defaultdict[str, int](int), 0

@@ -38,7 +38,7 @@ def parse(path: Path) -> tuple[str, str, dict[str, Any]]:
         ) from error
     damaged = UsageError(f"{path} is damaged, or is not a TextGrid: open it in Praat and save it again")
     try:
-        grid = textgrid_io.parseTextgridStr(text.strip() + "\n", includeEmptyIntervals=True)
+        grid = textgrid_io.parseTextgridStr(re.sub("\r\n?", "\n", text.strip()) + "\n", includeEmptyIntervals=True)
         for tier in grid["tiers"]:
             tier["entries"] = [(*map(float, times), label) for *times, label in tier["entries"]]
     except (errors.PraatioException, ValueError, LookupError, AttributeError, TypeError) as error:

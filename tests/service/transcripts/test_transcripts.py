@@ -114,7 +114,7 @@ SAVED = {
     "00:01:01.000 --> 00:01:03.500\r\n<ruby>{}<rt>x</rt></ruby>\r\n",
     "zoom.vtt": "WEBVTT\n\n00:00.500 --> 00:02.250\nAna Ito: {}\n\n00:02.500 --> 00:04.000\nAna Ito: {}\n\n"
     "01:01.000 --> 01:03.500\nAna Ito: {}\n",
-    "clean.csv": 'file,start,end,text\na,0.5,2.25,"{}"\na,2.5,4,{}\na,61,63.5,{}\n',
+    "clean.csv": 'file,start,end,text\na,5E-01,2.25,"{}\x00"\na,2.5,4,{}\na,61,63.5,{}\n',
     "excel.csv": "\ufeffTape 1\r\n\r\nWho;Start time;End time;Transcription;English\r\nAna;0,5;2,25;{};I\r\n;;;;\r\n"
     "Ana;00:00:02,500;0:04;{};our\r\nPaul;1:01;1:03.5; {} ;you\r\nAna;70;71;;\r\n",
     "elan.txt": "Begin Time - msec\tEnd Time - msec\tDuration - msec\ttx@A\tft@A\n"
