@@ -5,6 +5,7 @@ from zrstream.index.decisions.consent import Reach
 from zrstream.index.decisions.labels import label_key
 from zrstream.index.ingest.model import FRONTENDS, ModelSource, fetch_model
 from zrstream.index.ingest.reading import Reading, analyse, load
+from zrstream.index.ingest.scan import is_skipped
 from zrstream.index.query.hearing import relink_advice
 from zrstream.index.query.listings import TABLES
 from zrstream.index.query.marks import Mark
@@ -18,6 +19,7 @@ from zrstream.index.reader import Reader
 from zrstream.index.resident import Resident
 from zrstream.index.store.disk import exists, replacing
 from zrstream.index.store.records import LABEL_KINDS, ConsentKind, File, GroupKind, LabelKind, Signature, printable
+from zrstream.index.transcriber import Taken
 from zrstream.index.writer import Writer
 
 __all__ = [
@@ -45,6 +47,7 @@ __all__ = [
     "Resident",
     "Sentence",
     "Signature",
+    "Taken",
     "Term",
     "Tier",
     "Topic",
@@ -53,6 +56,7 @@ __all__ = [
     "exists",
     "fetch_model",
     "fields_of",
+    "is_skipped",
     "label_key",
     "load",
     "printable",

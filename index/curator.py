@@ -149,6 +149,16 @@ class Curator(Reader):
     def unrestrict(self, *names: StrPath, start: Seconds = None, end: Seconds = None, alone: bool = False) -> None:
         self._lift("restriction", names, _stretch(start, end), alone)
 
+    def lift(self, decision: str, trial: bool = False) -> list[Reach]:
+        """Take back one withdrawal or restriction, by its id. Returns what it covered; a `trial` changes nothing."""
+        with self._store.trial() if trial else self._consenting() as txn:
+            if (found := dict(txn.consents.items()).get(decision)) is None:
+                raise UsageError(f"there is no withdrawal or restriction {printable(decision)}")
+            reach = consent.reach_of(txn, [found])
+            if not trial:
+                claims.save(txn, [], [found], time.time())
+            return reach
+
     def set_access(self, restricted: Mapping[str, bool]) -> consent.Access:
         """Restrict some files whole and open others, by name, as a catalogue says. All of it is done, or none."""
         with self._store.read() as txn:

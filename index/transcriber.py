@@ -1,25 +1,28 @@
 """The part of the Python API with which people write down what is said: transcripts, sentences and words."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from zrstream.errors import UsageError
 from zrstream.index.curator import Curator
-from zrstream.index.decisions import labels, lines
+from zrstream.index.decisions import labels, lines, sidecars
+from zrstream.index.ingest.file_states import signature_of
 from zrstream.index.query.audience import Audience
 from zrstream.index.query.names import Names
 from zrstream.index.query.sentences import Sentence, frames_in
 from zrstream.index.query.written import word_key
 from zrstream.index.reader import StrPath, one_thread
 from zrstream.index.refresh import orthography
-from zrstream.index.store.records import Place, Recording, printable
+from zrstream.index.store.records import Place, Recording, Sidecar, printable
 from zrstream.index.store.transaction import Transaction
 from zrstream.timebase import FRAME_RATE
 
 MAX_WORD_S = 30
 MIN_WORD_FRAMES = 8
+SHOWN_NAMES = 3
+SIDECARS = (".eaf", ".textgrid", ".srt", ".vtt")
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,11 @@ class Taken:
 
 
 class Transcriber(Curator):
-    def learn(self, source: StrPath, sentences: Iterable[Sentence], spell: bool = True) -> Taken:
-        """Take in a transcript, in place of what that `source` gave before. Then `spell`, unless told not to."""
+    def learn(self, source: StrPath, sentences: Iterable[Sentence], spell: bool = True, whole: bool = True) -> Taken:
+        """Take in a transcript, in place of what that `source` gave before. Then `spell`, unless told not to.
+
+        If these are not the `whole` of it, what it gave for other recordings stays.
+        """
         given = [each for each in sentences if each.text.strip()]
         with self._store.write() as txn:
             names = Names(Audience(txn))
@@ -43,7 +49,7 @@ class Transcriber(Curator):
             if not (kept := [(place, text) for place, text in places if place]):
                 reason = "lie past the end of the recording, or in speech that is withdrawn"
                 raise UsageError(f"all of its sentences {reason}" if given else "it has no sentences")
-            number = lines.replace(txn, _source(txn, source), kept)
+            number = lines.replace(txn, _source(txn, source), kept, whole)
         if spell:
             self.spell()
         seconds = sum(place.end - place.start for place, _ in kept) / FRAME_RATE
@@ -68,6 +74,23 @@ class Transcriber(Curator):
                 raise UsageError("there is no speech in that span, or too little for a word")
             return lines.add(txn, "marks", place, text, wrong)
 
+    def recordings_meant(self, wanted: Iterable[Sequence[str]]) -> list[tuple[str, str] | UsageError]:
+        """For each list of likely names: the first that has indexed speech, and its full name; or why none has."""
+        with self._store.read() as txn:
+            names = Names(Audience(txn))
+            return [_first_heard(txn, names, likely) for likely in wanted]
+
+    def sidecars(self) -> list[Sidecar]:
+        """The files in the watched folder that look like transcripts, as of the last scan."""
+        with self._store.read() as txn:
+            return sidecars.present(txn)
+
+    def note_read(self, path: StrPath, status: os.stat_result, problem: str, tiers: Sequence[str]) -> None:
+        """Remember that a transcript, as it then was, has been read. Only those in the watched folder matter."""
+        with self._store.write() as txn:
+            if not os.path.isabs(name := _source(txn, path)) and name.lower().endswith(SIDECARS):
+                sidecars.note_read(txn, name, signature_of(status), problem, list(tiers))
+
     def spelling_is_due(self) -> bool:
         """Whether `spell` may change anything."""
         with self._store.read() as txn:
@@ -77,6 +100,19 @@ class Transcriber(Curator):
         """Learn from the transcripts as they now are, and spell the topics' words. Nobody waits for it meanwhile."""
         with one_thread():
             orthography.update(self._store)
+
+
+def _first_heard(txn: Transaction, names: Names, likely: Sequence[str]) -> tuple[str, str] | UsageError:
+    errors = []
+    for name in likely:
+        try:
+            for file in names.matches(name)[:1]:
+                lines.heard_in(txn, file, "")
+                return name, file.name
+        except UsageError as error:
+            errors.append(error)
+    shown = " or ".join(map(printable, list(dict.fromkeys(map(os.path.basename, likely)))[:SHOWN_NAMES]))
+    return errors[0] if errors else UsageError(f"no recording named {shown} is in the store")
 
 
 def _text(text: str) -> str:

@@ -35,6 +35,8 @@ class Settings:
     refresh_s: float = _setting(600.0, float, (0.1, 604_800))
     hang_s: float = _setting(300.0, float, (1, 86_400))
     follow_links: bool = _setting(False, bool)
+    learn: bool = _setting(False, bool)
+    tiers: tuple[str, ...] = _setting((), tuple)
     metrics_file: Path | None = _setting(None, Path)
 
     @property
@@ -73,6 +75,10 @@ def _checked(key: str, value: Any, where: str, base: Path) -> Any:
     kind, limits = known[key]["kind"], known[key]["limits"]
     if kind is bool:
         good, wanted = isinstance(value, bool), "true or false"
+    elif kind is tuple:
+        value = [value] if isinstance(value, str) else value
+        good = isinstance(value, list) and all(isinstance(each, str) and each for each in value)
+        wanted = 'names in quotes, such as ["tx"]'
     elif kind in (int, float):
         good = limits[0] <= value <= limits[1] if type(value) in (int, kind) else value in limits[2:]
         wanted = f"{'a whole number' if kind is int else 'a number'} from {limits[0]} to {limits[1]}"
@@ -84,4 +90,4 @@ def _checked(key: str, value: Any, where: str, base: Path) -> Any:
         wanted = f"one of {', '.join(limits)}" if limits else "text in quotes"
     if not good:
         raise UsageError(f"{where} must be {wanted}, not {value!r}")
-    return base / os.path.expanduser(value) if kind is Path else value
+    return base / os.path.expanduser(value) if kind is Path else tuple(value) if kind is tuple else value

@@ -65,9 +65,10 @@ def add(txn: Transaction, kind: LineKind, place: Place, text: str, wrong: bool =
     return line.id
 
 
-def replace(txn: Transaction, source: str, sentences: Iterable[tuple[Place, str]]) -> int:
+def replace(txn: Transaction, source: str, sentences: Iterable[tuple[Place, str]], whole: bool) -> int:
     """Make these the sentences of a transcript, and return its id.
 
+    Unless they are the `whole` of it, it keeps what it has for other recordings.
     It takes over those that another has word for word, as when a transcript's file is renamed.
     """
     now, given = time.time(), defaultdict[str, dict[tuple[int, int, str], float]](dict)
@@ -75,7 +76,8 @@ def replace(txn: Transaction, source: str, sentences: Iterable[tuple[Place, str]
     number, losers = known.id if known else txn.next_decision(), set[int]()
     for place, text in sentences:
         given[place.sound][place.start, place.end, text] = now
-    for sound in dict.fromkeys([*given, *(known.sounds if known else [])]):
+    sounds = list(dict.fromkeys([*given, *(known.sounds if known else [])]))
+    for sound in sounds if whole else list(given):
         own, old, kept = given.get(sound, {}), txn.lines["sentences"].get(sound) or [], []
         for line in old:
             if (key := (line.start, line.end, line.text)) in own:
@@ -85,7 +87,7 @@ def replace(txn: Transaction, source: str, sentences: Iterable[tuple[Place, str]
                 kept.append(line)
         if {*(new := kept + [Line(number, when, *key) for key, when in own.items()])} != {*old}:
             _save(txn, "sentences", sound, new)
-    txn.transcripts[source] = Transcript(number, now, source, list(given))
+    txn.transcripts[source] = Transcript(number, now, source, list(given) if whole else sounds)
     if losers - {number}:
         drop_empty_transcripts(txn)
     return number

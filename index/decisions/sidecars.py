@@ -16,16 +16,16 @@ def note(store: Store, found: Mapping[str, Signature]) -> None:
         known = {each.name: each for each in txn.sidecars.values()}
         for name in known.keys() | found.keys():
             (sidecar := known.get(name) or Sidecar(name, [])).signature = found.get(name, [])
-            if sidecar.signature or (sidecar.tried and not sidecar.problem):
+            if sidecar.signature or sidecar.tried:
                 txn.sidecars[name] = sidecar
             else:
                 txn.sidecars.discard(name)
 
 
-def note_read(txn: Transaction, name: str, signature: Signature, problem: str) -> None:
-    if (sidecar := txn.sidecars.get(name)) is not None:
-        sidecar.tried, sidecar.problem = signature, problem
-        txn.sidecars[name] = sidecar
+def note_read(txn: Transaction, name: str, signature: Signature, problem: str, tiers: list[str]) -> None:
+    sidecar = txn.sidecars.get(name) or Sidecar(name, signature)
+    sidecar.tried, sidecar.problem, sidecar.tiers = signature, problem, sidecar.tiers if problem else tiers
+    txn.sidecars[name] = sidecar
 
 
 def present(txn: Transaction) -> list[Sidecar]:

@@ -6,12 +6,16 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from zrstream.index.decisions import sidecars
 from zrstream.index.query.audience import Audience
 from zrstream.index.query.decided import unplaced
 from zrstream.index.query.queries import why_waiting
+from zrstream.index.query.spellers import Spellers
+from zrstream.index.refresh import orthography
 from zrstream.index.store.database import Store
 from zrstream.index.store.locks import has_writer, writer_notes
 from zrstream.index.store.records import STATES, printable
+from zrstream.index.store.transaction import Transaction
 from zrstream.timebase import FRAME_RATE
 
 
@@ -19,6 +23,7 @@ def status(store: Store, path: Path) -> dict[str, Any]:
     with store.read() as txn:
         header, snapshot, waiting = txn.header, txn.snapshot, why_waiting(txn)
         topics, homeless = sum(bool(topic.recordings) for topic in Audience(txn).outlines()), unplaced(txn)
+        written = _transcripts(txn)
     running, backlog = has_writer(path), header.states.get("queued", 0)
     return {
         "store": printable(str(path)),
@@ -39,11 +44,31 @@ def status(store: Store, path: Path) -> dict[str, Any]:
         "topics": topics,
         "topics_wanted": header.topics,
         "unplaced": [{"id": each.id, "kind": each.kind, "text": each.text} for each in homeless],
+        **written,
         "refreshed": snapshot.time if snapshot else None,
         "topics_age_s": round(time.time() - snapshot.time) if snapshot else None,
         "topics_stale": (snapshot.revision if snapshot else 0) != header.revision,
         "disk_bytes": sum(file.stat().st_size for file in path.glob("[!.]*")),
         "disk_free_bytes": shutil.disk_usage(path).free,
+    }
+
+
+def _transcripts(txn: Transaction) -> dict[str, Any]:
+    beside, lessons = sidecars.present(txn), (spellers := Spellers(Audience(txn))).orthography.lessons
+    failed = [each for each in beside if each.problem and each.tried == each.signature]
+    return {
+        "collections": sum(map(bool, spellers.collections.ids)),
+        "transcripts": {
+            "taken": len(txn.transcripts.keys()),
+            "seen": len(beside),
+            "unread": sum(each.tried != each.signature for each in beside),
+            "failed": [{"file": printable(each.name), "reason": each.problem} for each in failed],
+        },
+        "spelling": [
+            {"collection": number or None, "minutes": round(lesson.seconds / 60, 1), "problem": lesson.problem}
+            for number, lesson in lessons.items()
+        ],
+        "spelling_stale": orthography.is_due(txn),
     }
 
 

@@ -201,7 +201,8 @@ class Sidecar(Struct):
     name: str
     signature: Signature
     tried: Signature = []  # as it was when it was last read
-    problem: str = ""  # why that failed
+    problem: str = ""  # why that failed, in whole or in part
+    tiers: list[str] = []  # those that were asked for when it was last taken in
 
 
 class Lesson(Struct):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from zrstream.errors import UsageError
+from zrstream.service.commands.curating import respell
 from zrstream.service.commands.options import Config, End, Names, Start, StoreDir, Yes, confirm, open_store
 
 if TYPE_CHECKING:
@@ -40,7 +41,8 @@ def forget(
         if not yes:
             confirm("Withdraw these?", "nothing was forgotten: give --yes to withdraw the files above")
         archive.forget(*files, start=start, end=end)
-    log.info("forgotten; earlier reports, exports and backups still hold them")
+        log.info("forgotten; earlier reports, exports and backups still hold them")
+        respell(archive)
 
 
 def restrict(
@@ -67,6 +69,7 @@ def restrict(
         else:
             show_reach(archive.restrict(*files or [], start=start, end=end))
             log.info("restricted; earlier reports still hold them until `zrstream report` is run again")
+        respell(archive)
 
 
 def _is_lifting(undo: bool, alone: bool) -> bool:

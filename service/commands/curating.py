@@ -39,6 +39,13 @@ def advise(archive: "Archive") -> None:
         log.info("%d label(s) or correction(s) have no place at present; `zrstream export decisions` lists them", count)
 
 
+def respell(archive: "Archive") -> None:
+    """After a change in what may be learned from. The daemon, if there is one, does it in its own time."""
+    if archive.spelling_is_due() and not archive.status()["running"]:
+        log.info("that is done; now bringing the spelling up to date, which Ctrl-C leaves to the next `index`")
+        archive.spell()
+
+
 def label(
     text: Annotated[str | None, Argument(help='The name, in any script; "" removes it.')] = None,
     topic: TopicId = None,
@@ -122,11 +129,14 @@ def undo(
     store: StoreDir = None,
     config: Config = None,
 ) -> None:
-    """Take back a label or a correction."""
+    """Take back a label, a correction, a transcript or a marked word."""
     if not decision.isdecimal() or len(decision) > 9:
-        raise UsageError("that is no label or correction; for the rest, use `forget --undo` or `restrict --undo`")
+        raise UsageError(
+            "that is no such id; for withdrawals and restrictions, use `forget --undo` or `restrict --undo`"
+        )
     with open_store(store, config) as archive:
         _undo(archive, int(decision))
+        respell(archive)
 
 
 def _done(outcome: str, numbers: list[int]) -> None:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from zrstream.index import Archive, Reach, Reader, Term, Topic, fields_of, printable
+from zrstream.index import GUESS, Archive, Reach, Reader, Term, Topic, fields_of, printable
 
 SHOWN_FAILURES = 10
 
@@ -38,6 +38,11 @@ def named(number: int, label: str) -> str:
     return f"{number} {label}".strip()
 
 
+def written(label: str, spelling: str) -> str:
+    """What a person wrote, or else a guess, marked as one."""
+    return label or (spelling and spelling + GUESS)
+
+
 def heard_in(file: str, channel: str) -> str:
     return f"{file} ({channel})" if channel else file
 
@@ -56,9 +61,16 @@ def show_topic(topic: Topic, asked: int) -> None:
         f"Topic {named(topic.id, topic.label)}: {topic.share:.0%} of the speech, "
         f"in {topic.recordings} recording(s){basis}"
     )
+    if topic.keywords:
+        print("Keywords:", ", ".join(map(str, topic.keywords)))
     print("Main recordings:", ", ".join(topic.files), end="\n\n")
     rows = [
-        (named(clip.term, clip.label), heard_in(clip.file, clip.channel), clock(clip.start), clock(clip.end))
+        (
+            named(clip.term, written(clip.label, clip.spelling)),
+            heard_in(clip.file, clip.channel),
+            clock(clip.start),
+            clock(clip.end),
+        )
         for clip in topic.clips
     ]
     print_table(["Term", "File", "Start", "End"], rows)
@@ -66,7 +78,9 @@ def show_topic(topic: Topic, asked: int) -> None:
 
 def show_term(term: Term) -> None:
     hidden = ", hidden from topics and summaries" if term.hidden else ""
-    print(f"Term {named(term.id, term.label)}: said {len(term.clips)} time(s){hidden}. The most typical first.\n")
+    name = named(term.id, written(term.label, term.spelling))
+    name += f" (with {', '.join(map(str, term.namesakes))})" * bool(term.namesakes)
+    print(f"Term {name}: said {len(term.clips)} time(s){hidden}. The most typical first.\n")
     if not term.clips:
         print("None of its places is sure to be one word; --doubtful lists them.")
         return
@@ -110,6 +124,28 @@ def show_evaluation(result: Any) -> None:
     print_table(["Topic", "Commonest label", "Labelled recordings", "With that label"], rows)
 
 
+def lesson_line(lesson: dict[str, Any], several: bool) -> str:
+    """What a collection has learned, as `status` has it."""
+    outcome = f"learned from {lesson['minutes']} minutes of transcribed speech"
+    outcome = f"not learned: {lesson['problem']}" if lesson["problem"] else outcome
+    return f"of collection {lesson['collection']} " * several + outcome
+
+
+def _show_transcripts(status: dict[str, Any]) -> None:
+    files, lessons = status["transcripts"], status["spelling"]
+    if files["taken"] or files["unread"]:
+        hint = f"{files['unread']} in the folder not read yet; `zrstream learn` takes them in"
+        print("Texts   ", f"{files['taken']} transcript(s) taken in" + f", {hint}" * bool(files["unread"]))
+    for lesson in lessons:
+        print("Spelling", lesson_line(lesson, status["collections"] > 1))
+    if status["spelling_stale"]:
+        print("Spelling is due to be learned again, by `zrstream learn`, `index` or the daemon")
+    for failure in files["failed"][:SHOWN_FAILURES]:
+        print(f"Unread   {failure['reason']}")
+    if len(files["failed"]) > SHOWN_FAILURES:
+        print("         `zrstream status --json` lists the rest")
+
+
 def show_status(archive: Archive) -> None:
     status = archive.status()
     writer = f"paused: {status['paused']}" if status["paused"] else "running" if status["running"] else "not running"
@@ -128,6 +164,7 @@ def show_status(archive: Archive) -> None:
     }
     for name, text in lines.items():
         print(f"{name:8} {text}")
+    _show_transcripts(status)
     for decision in status["unplaced"][:SHOWN_FAILURES]:
         print(f"No place {decision['kind']} {decision['text']}".rstrip() + f" (decision {decision['id']})")
     if len(status["unplaced"]) > SHOWN_FAILURES:

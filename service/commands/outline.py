@@ -1,11 +1,12 @@
 """The topics as a person reads them: by collection, and under broad topics where there are many."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from zrstream.index import Clip, Growth, Reader, Topic
+from zrstream.index import GUESS, Clip, Growth, Keyword, Reader, Topic
 from zrstream.service.commands.display import clock, heard_in, named, print_json, print_table
 
-SHOWN_FILES, SHOWN_CLIPS = 4, 4
+SHOWN_FILES, SHOWN_CLIPS, SHOWN_KEYWORDS = 4, 4, 6
 
 
 def _chosen(reader: Reader, collection: int | None, broad: int | None) -> list[Topic]:
@@ -43,19 +44,35 @@ def show_topics(reader: Reader, collection: int | None = None, broad: int | None
                     named(group.id, group.label),
                     f"{group.share:.0%}",
                     ", ".join(named(n, own[n].label) for n in group.topics if n in own),
+                    _keywords([own[n].keywords[0] for n in group.topics if n in own and own[n].keywords]),
                     _clips([own[n].clips[0] for n in group.topics if n in own and own[n].clips]),
                 )
                 for group in groups
             ]
-            print_table(["Broad topic", "Share", "Subtopics", "Clips to hear"], rows, lines=True)
+            _show(["Broad topic", "Share", "Subtopics"], rows)
             print("`zrstream query --broad ID` shows the subtopics of one.")
         else:
-            print_table(["Topic", "Share", "Main recordings", "Clips to hear"], map(_row, own.values()), lines=True)
+            _show(["Topic", "Share", "Main recordings"], list(map(_row, own.values())))
+    if any(keyword.guessed for topic in topics for keyword in topic.keywords):
+        print(f"\nA word with {GUESS} after it is spelt by guess.")
+
+
+def _show(header: list[str], rows: Sequence[tuple[str, ...]]) -> None:
+    """Each row ends with its keywords and its clips. With no keywords there is no such column."""
+    if any(row[-2] for row in rows):
+        print_table([*header, "Keywords", "Clips to hear"], rows, lines=True)
+    else:
+        print_table([*header, "Clips to hear"], [(*row[:-2], row[-1]) for row in rows], lines=True)
+
+
+def _keywords(keywords: list[Keyword]) -> str:
+    return "\n".join(list(dict.fromkeys(map(str, keywords)))[:SHOWN_KEYWORDS])
 
 
 def _row(topic: Topic) -> tuple[str, ...]:
     share = f"{topic.share:.0%}" + (f"\n{topic.rests_on}" if topic.rests_on else "")
-    return named(topic.id, topic.label), share, _files(topic.files, topic.recordings), _clips(topic.clips)
+    files = _files(topic.files, topic.recordings)
+    return named(topic.id, topic.label), share, files, _keywords(topic.keywords), _clips(topic.clips)
 
 
 def _files(names: list[str], count: int) -> str:

@@ -1,9 +1,12 @@
 """Commands that find words, and say how they are written."""
 
+import logging
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from zrstream.errors import UsageError
 from zrstream.service.commands.options import (
     Config,
     End,
@@ -15,12 +18,16 @@ from zrstream.service.commands.options import (
     open_store,
 )
 
+log = logging.getLogger(__name__)
+
+Channel = Annotated[str, Option(metavar="NAME", help="Where the file has several, as results name it.")]
+
 
 def search(
     audio: Annotated[str, Argument(help="A clip, any recording, or the name of one in the store.")],
     start: Start = None,
     end: End = None,
-    channel: Annotated[str, Option(metavar="NAME", help="Where the file has several, as results name it.")] = "",
+    channel: Channel = "",
     public: Public = False,
     limit: Annotated[int, Option(metavar="N", help="The most hits.")] = 20,
     as_json: Json = False,
@@ -44,4 +51,55 @@ def search(
         print("Nothing like it was found.")
 
 
-COMMANDS = (search,)
+def word(
+    text: Annotated[str, Argument(help="The word or phrase, as it is written.")],
+    file: Annotated[str, Argument(metavar="FILE", help="A recording in the store.")],
+    start: Start = None,
+    end: End = None,
+    wrong: Annotated[bool, Option("--wrong", help="It is not that word.")] = False,
+    channel: Channel = "",
+    store: StoreDir = None,
+    config: Config = None,
+) -> None:
+    """Say that this is, or is not, that word. Every later search for it goes by that."""
+    if start is None or end is None:
+        raise UsageError("say where the word is: zrstream word TEXT FILE --start S --end S")
+    with open_store(store, config) as archive:
+        log.info("marked; `zrstream undo %d` takes that back", archive.word(text, file, start, end, wrong, channel))
+
+
+def learn(
+    paths: Annotated[list[Path] | None, Argument(metavar="[PATH...]", help="Transcripts, or folders of them.")] = None,
+    tiers: Annotated[
+        list[str] | None, Option("--tier", metavar="NAME", help="A tier that holds what was said.")
+    ] = None,
+    store: StoreDir = None,
+    config: Config = None,
+) -> None:
+    """Learn to spell from transcripts: ELAN, TextGrid, SRT, WebVTT, or a table of file, start, end and text."""
+    from zrstream.service.commands import display, outline
+    from zrstream.service.settings import load_settings
+    from zrstream.service.transcripts.intake import files_in, take_in
+
+    files, outcomes = files_in(paths or []), []
+    tiers = tiers or list(load_settings(config, store=store).tiers)
+    with open_store(store, config) as archive:
+        if not (files or archive.spelling_is_due() or archive.status()["spelling"]):
+            raise UsageError("give some transcripts, or a folder of them: zrstream learn PATH...")
+        for outcome in take_in(archive, [(path, tiers) for path in files]):
+            outcomes.append(outcome)
+            for line in filter(None, (outcome.taken, outcome.problem)):
+                log.info("%s", line)
+        if not files or any(each.taken for each in outcomes):
+            log.info("learning; this takes up to a minute for each language")
+            archive.spell()
+            status = archive.status()
+            for lesson in status["spelling"]:
+                log.info("spelling %s", display.lesson_line(lesson, status["collections"] > 1))
+            if any(topic.keywords for topic in archive.topics()):
+                outline.show_topics(archive)
+    if faulty := sum(bool(each.problem) for each in outcomes):
+        raise UsageError(f"{faulty} of {len(files)} file(s) could not be taken in whole; what they gave before stays")
+
+
+COMMANDS = (search, word, learn)

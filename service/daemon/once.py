@@ -7,6 +7,7 @@ from contextlib import closing
 
 from zrstream.index import Archive
 from zrstream.service.daemon.intake import Intake, describe
+from zrstream.service.daemon.learner import due, learn_beside
 from zrstream.service.daemon.loop import Loop
 from zrstream.service.settings import Settings
 
@@ -41,6 +42,10 @@ def index(archive: Archive, settings: Settings, report: Report) -> bool:
     loop, found = take_in(archive, settings, report)
     if archive.is_stale(settings.topic_model):
         archive.refresh(topic_model=settings.topic_model)
+    if names := due(archive, again=True) if settings.learn else []:
+        for level, line in learn_beside(archive, names, settings.tiers):
+            log.log(level, "%s", line)
+    archive.spell()
     loop.write_metrics()
     files = archive.status()["files"]
     if vanished := not found and files["missing"]:

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing, suppress
 
 from zrstream.errors import DiskFullError, WorkerStartError
 from zrstream.service.daemon.intake import Intake, describe
+from zrstream.service.daemon.learner import Learner
 from zrstream.service.daemon.loop import TICK_S, Loop
 from zrstream.service.daemon.refresher import Refresher
 from zrstream.service.daemon.watcher import Watcher
@@ -30,6 +31,7 @@ class Daemon(Loop):
             stack.callback(self.notifier.send, "STOPPING=1")
             self._intake = stack.enter_context(closing(Intake(archive, self.settings, False, self.progress, self.wake)))
             self._refresher = stack.enter_context(closing(Refresher(archive, self.settings, self.wake)))
+            self._learner = stack.enter_context(closing(Learner(archive, self.settings, self.wake)))
             stack.enter_context(closing(Watcher(archive.folder, archive.path, self._on_event)))
             self._intake.pool.check()  # a missing model or cluster is an error now, not when the first file comes
             self.notifier.send("READY=1")
@@ -58,6 +60,7 @@ class Daemon(Loop):
             self._event = False
             intake.scan()
             self._scanned, self._scan_s = time.monotonic(), time.monotonic() - now
+            self._learner.scanned()
         intake.dispatch()
         if committed := intake.commit_next():
             (log.warning if committed[0].state == "failed" else log.info)("%s", describe(*committed))
@@ -67,6 +70,7 @@ class Daemon(Loop):
             if not intake.is_busy:
                 self.writer.checkpoint(UNSAVED_SHARE)
             self.write_metrics(now=True)
+        self._learner.step(intake.is_busy, arrived=bool(committed))
         if not intake.is_busy:
             self.pace.idle()
         if committed or published:
