@@ -2,6 +2,7 @@
 
 from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -37,8 +38,10 @@ V = TypeVar("V")
 
 def as_wipeable(kind: type[V]) -> Codec[V]:
     """JSON in pages of its own, so that none of it is left once it is withdrawn."""
-    codec = as_json(kind)
-    return Codec(lambda record: codec.encode(record).ljust(OWN_PAGE_ROWS * ROW.itemsize), codec.decode)
+    size = OWN_PAGE_ROWS * ROW.itemsize
+    return Codec(
+        lambda record: msgspec.json.encode(record).ljust(size), lambda raw: msgspec.json.decode(raw, type=kind)
+    )
 
 
 class Transaction:
