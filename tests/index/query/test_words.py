@@ -1,9 +1,9 @@
 """Keywords, drafts and marked words."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from using import main_topics, rows
 from writing import sentences_of, taught, texts
 
@@ -79,21 +79,23 @@ def test_drafts_fill_what_the_transcript_leaves(learned):
     learned.learn("/texts/nine", said[:3], spell=False)
     found = learned.sentences("tape09")
     assert [each.guessed for each in found[:4]] == [False, False, False, True]
-    assert all(a.end <= b.start for a, b in zip(found, found[1:], strict=False))
+    assert all(a.end <= b.start for a, b in pairwise(found))
     hit = learned.sentence_at(Clip("tape09.opus", 24.8, 25.7, 0))
     assert hit.guessed
     assert hit.start <= 24.9 < 25.6 <= hit.end
     assert "passenger" in hit.text
 
 
-@given(st.lists(st.sampled_from([1] * 60 + [2, 9, 40]), min_size=1, max_size=1500), st.integers(0, 900))
-def test_utterances_are_short_and_clear_of_pauses_and_holes(steps, low):
-    times, end = np.cumsum(steps * 3), 0
+@pytest.mark.parametrize("seed", range(5))
+def test_utterances_are_short_and_clear_of_pauses_and_holes(seed):
+    rng = np.random.default_rng(seed)
+    times, low, end = np.cumsum(rng.choice([1, 9, 40], 9000, p=[0.99, 0.009, 0.001])), rng.integers(9000), 0
     for first, last in sentences.utterances(times, [(low, low + 7)]):
         assert end <= first < last <= first + sentences.MAX_FRAMES
         assert np.diff(times[first:last]).max() <= sentences.PAUSE_FRAMES
         assert times[last - 1] < low or times[first] >= low + 7
         end = last
+    assert end > 8000
 
 
 def test_terms_with_one_confirmed_word_show_as_one(archive):
