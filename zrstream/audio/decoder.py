@@ -50,13 +50,13 @@ class Decoder:
         """All the channels mixed, in blocks of `BLOCK_SAMPLES` and a shorter last one."""
         return map(downmix, self.channels())
 
-    def channels(self) -> Iterator[Block]:
-        """The same blocks, unmixed. Each call reads the file from its start."""
+    def channels(self, start: int = 0, size: int = BLOCK_SAMPLES) -> Iterator[Block]:
+        """The same blocks, unmixed; or those of `size` from sample `start` on. Each call reads the whole file."""
         check_length(self.declared_s)
         check_channels(len(self.tracks))
         self.tracks = [Track(self._parts, number) for number in range(len(self.tracks))]
         readers = [self._opened.enter_context(closing(track.pieces())) for track in self.tracks]
-        for tracks in zip_longest(*(gather(reader, 0, BLOCK_SAMPLES) for reader in readers)):
+        for tracks in zip_longest(*(gather(reader, start, size) for reader in readers)):
             check_channels(sum(track.channels for track in self.tracks))
             yield Block.of(tracks)
         reasons = [track.losses.unread for track in self.tracks if track.losses.unread]
