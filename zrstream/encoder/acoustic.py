@@ -10,8 +10,10 @@ from safetensors import SafetensorError
 
 from zrstream.arrays import Floats
 from zrstream.encoder.identity import WHISPER, projection_file
+from zrstream.encoder.tiled import TiledEncoder
 from zrstream.encoder.whisper import Encoder, Weights, read_weights
 from zrstream.errors import ModelError
+from zrstream.lanes import has_dot4
 from zrstream.network import CPU
 
 
@@ -35,7 +37,8 @@ class WhisperModel:
         with projection_file(identity).open("rb") as file:
             fitted = dict(np.load(file))
         weights = checked_weights(weights_file)
-        self._encoder = Encoder(weights, dict(zip(fitted["loud_layers"], fitted["loud"], strict=True)), provider)
+        loud = dict(zip(fitted["loud_layers"], fitted["loud"], strict=True))
+        self._encoder = TiledEncoder(weights) if provider == CPU and has_dot4() else Encoder(weights, loud, provider)
         self._matrix, self._position_means = fitted["matrix"], fitted["position_means"]
         # Each model scales its own voice vectors. The first one has no discriminant, and so also hears the room.
         self._voice = fitted["voice_matrix" if "voice_matrix" in fitted else "voice_scale"]

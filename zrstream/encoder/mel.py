@@ -13,6 +13,7 @@ from zrstream.timebase import SAMPLE_RATE
 BANDS = 80
 WINDOW_SAMPLES = 400
 HOP_SAMPLES = 160
+LEVEL = 0.05  # every window is scaled to this RMS
 _HANN = np.hanning(WINDOW_SAMPLES + 1)[:-1].astype(np.float32)
 # Slaney's scale: linear to 1 kHz, logarithmic above.
 _STEP = np.log(6.4) / 27
@@ -34,3 +35,8 @@ def log_mel(samples: Floats) -> Floats:
     power = np.abs(scipy.fft.rfft(steps * _HANN)) ** 2
     levels: Floats = np.log10(np.maximum(_filters() @ power.T, 1e-10)).T
     return np.ascontiguousarray(np.maximum(levels, levels.max() - 8))
+
+
+def levelled_mel(samples: Floats) -> Floats:
+    """Steps × bands, on the scale that Whisper takes, whatever the level of the recording."""
+    return log_mel(samples * np.float32(LEVEL / (samples.std() + 1e-9))) / np.float32(4) + np.float32(1)

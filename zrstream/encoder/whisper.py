@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 
 from zrstream.arrays import Floats
-from zrstream.encoder.mel import BANDS, log_mel
+from zrstream.encoder.mel import BANDS, levelled_mel
 from zrstream.network import CPU, Network, ints
 
 Weights = dict[str, Floats]
@@ -17,7 +17,6 @@ WIDTH = 384
 HEADS = 6
 LAYERS = 4
 VOICE_LAYER = 1  # its mean over time tells voices apart and says little of the subject
-LEVEL = 0.05  # every window is scaled to this RMS
 
 
 def read_weights(path: Path) -> Weights:
@@ -52,7 +51,7 @@ class Encoder:
         del self._net, self._weights
 
     def __call__(self, samples: Floats) -> list[Floats]:
-        mel = np.pad((log_mel(samples * np.float32(LEVEL / (samples.std() + 1e-9))) + 4) / 4, ((1, 1), (0, 0)))
+        mel = np.pad(levelled_mel(samples), ((1, 1), (0, 0)))
         triples = np.concatenate([mel[:-2], mel[1:-1], mel[2:]], axis=1)
         inputs = {"mel": triples[None], "positions": self._positions[: len(triples) // 2]}
         return [result[0] for result in self._session.run(None, inputs)]

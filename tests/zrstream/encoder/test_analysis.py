@@ -11,10 +11,12 @@ from zrstream.audio import silero
 from zrstream.audio.overlap import copy_offset
 from zrstream.encoder import whisper
 from zrstream.encoder.identity import WHISPER, projection_file
-from zrstream.encoder.mel import log_mel
+from zrstream.encoder.mel import LEVEL, log_mel
 from zrstream.encoder.passage import MAX_PASSAGE_FRAMES, MIN_PASSAGE_FRAMES, voice_cuts
+from zrstream.encoder.tiled import TiledEncoder
 from zrstream.index.ingest.model import ModelSource
 from zrstream.index.ingest.reading import loaded
+from zrstream.lanes import has_dot4
 
 
 def analyse(data):
@@ -66,11 +68,23 @@ def slow_encoder(w, mel):
 
 def test_the_encoder_equals_a_slow_one_and_int8_stays_close():
     weights, samples = whisper.read_weights(ModelSource().weights()), speech(1)[RATE : 5 * RATE]
-    expected = slow_encoder(weights, (log_mel(samples * whisper.LEVEL / samples.std()) + 4) / 4)
+    expected = slow_encoder(weights, (log_mel(samples * LEVEL / samples.std()) + 4) / 4)
     assert whisper.Encoder(weights, None)(samples)[0] == pytest.approx(expected, abs=5e-3)
     fitted = np.load(projection_file(WHISPER))
     quantised = whisper.Encoder(weights, dict(zip(fitted["loud_layers"], fitted["loud"], strict=True)))(samples)[0]
     assert np.corrcoef((quantised - quantised.mean(0)).ravel(), (expected - expected.mean(0)).ravel())[0, 1] > 0.97
+
+
+@pytest.mark.skipif(not has_dot4(), reason="needs AVX-512 VNNI")
+def test_the_tiled_encoder_stays_close_at_any_length():
+    weights = whisper.read_weights(ModelSource().weights())
+    exact, tiled = whisper.Encoder(weights, None), TiledEncoder(weights)
+    for frames in 13, 31, 32, 33, 500:
+        samples = speech(1)[RATE : RATE + frames * 320]
+        for found, expected in zip(tiled(samples), exact(samples)[:2], strict=True):
+            assert found.shape == expected.shape
+            assert np.linalg.norm(found - expected) < 0.15 * np.linalg.norm(expected)
+    assert np.isfinite(tiled(np.zeros(RATE, "f4"))).all()
 
 
 @pytest.mark.parametrize("gain", [1, 0.01])

@@ -1,0 +1,147 @@
+"""Vectors of `LANES` numbers that numba keeps in registers, for loops that it would not vectorise by itself.
+
+They take `+`, `-`, `*` and `/`, with each other or with a number, and whole ones take `|`, `&` and `<<`. All of it
+compiles for any processor, except `dot4`.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import DTypeLike, NDArray
+
+LANES = 32
+REGISTER_BYTES = 64
+Lanes = Any  # they exist only inside kernels
+
+_intrinsic: Any = intrinsic  # callers leave out the first argument, which its type does not know
+_FAST = ("contract", "nnan", "nsz", "reassoc")
+
+
+class _Vector(types.Type):
+    def __init__(self, element: ir.Type) -> None:
+        self.llvm = ir.VectorType(element, LANES)
+        super().__init__(f"lanes of {element}")
+
+
+_REAL, _WHOLE = _Vector(ir.FloatType()), _Vector(ir.IntType(32))
+register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.llvm))
+
+
+def has_dot4() -> bool:
+    """Whether numba compiles for a processor with AVX-512 VNNI."""
+    return "+avx512vnni" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
+    """An empty array that starts on a cache line; a load across two takes twice as long."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.empty(size + REGISTER_BYTES, np.uint8)
+    return raw[-raw.ctypes.data % REGISTER_BYTES :][:size].view(dtype).reshape(shape)
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, kind: _Vector) -> Any:
+    if isinstance(given, _Vector):
+        return value
+    value = context.cast(builder, value, given, types.float32 if kind == _REAL else types.int32)
+    first = builder.insert_element(kind.llvm(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, _WHOLE.llvm(None))
+
+
+def _call(builder: Any, name: str, result: ir.Type, *operands: Any, flags: tuple[str, ...] = _FAST) -> Any:
+    signature = ir.FunctionType(result, [operand.type for operand in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands, fastmath=flags)
+
+
+def _unary(given: _Vector, result: Any, emit: Callable[[Any, Any], Any]) -> Any:
+    def operation(_: Any, x: Any) -> Any:
+        return result(x), lambda context, builder, _, args: emit(builder, _spread(context, builder, args[0], x, given))
+
+    return intrinsic(operation)
+
+
+def _binary(kind: _Vector, emit: Callable[[Any, Any, Any], Any]) -> Any:
+    def operation(_: Any, a: Any, b: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return emit(builder, *(_spread(context, builder, *pair, kind) for pair in zip(args, (a, b), strict=True)))
+
+        return kind(a, b), generate
+
+    return intrinsic(operation)
+
+
+def _operator(symbol: Any, kind: _Vector, instruction: str) -> None:
+    flags = _FAST if kind == _REAL else ()
+    operation = _binary(kind, lambda builder, a, b: getattr(builder, instruction)(a, b, flags=flags))
+    overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if kind in (a, b) else None)
+
+
+for _symbol, _name in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")):
+    _operator(_symbol, _REAL, _name)
+_operator(operator.truediv, _REAL, "fdiv")
+for _symbol, _name in ((operator.or_, "or_"), (operator.and_, "and_"), (operator.lshift, "shl")):
+    _operator(_symbol, _WHOLE, _name)
+
+_SUFFIX, _ONE = f"v{LANES}f32", ir.FloatType()
+maximum = _binary(_REAL, lambda builder, a, b: _call(builder, f"llvm.maxnum.{_SUFFIX}", _REAL.llvm, a, b))
+minimum = _binary(_REAL, lambda builder, a, b: _call(builder, f"llvm.minnum.{_SUFFIX}", _REAL.llvm, a, b))
+sqrt = _unary(_REAL, _REAL, lambda builder, x: _call(builder, f"llvm.sqrt.{_SUFFIX}", _REAL.llvm, x))
+reals = _unary(_REAL, _REAL, lambda builder, x: x)  # one number in every lane
+wholes = _unary(_WHOLE, _WHOLE, lambda builder, x: x)
+as_real = _unary(_WHOLE, _REAL, lambda builder, x: builder.sitofp(x, _REAL.llvm))
+truncated = _unary(_REAL, _WHOLE, lambda builder, x: builder.fptosi(x, _WHOLE.llvm))
+nearest = _unary(
+    _REAL, _WHOLE, lambda builder, x: _call(builder, f"llvm.lrint.v{LANES}i32.{_SUFFIX}", _WHOLE.llvm, x, flags=())
+)
+from_bits = _unary(_WHOLE, _REAL, lambda builder, x: builder.bitcast(x, _REAL.llvm))
+largest = _unary(_REAL, types.float32, lambda builder, x: _call(builder, f"llvm.vector.reduce.fmax.{_SUFFIX}", _ONE, x))
+total = _unary(
+    _REAL, types.float32, lambda builder, x: _call(builder, f"llvm.vector.reduce.fadd.{_SUFFIX}", _ONE, _ONE(0), x)
+)
+
+
+def _row(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    data = context.make_array(array := signature.args[0])(context, builder, args[0]).data
+    rows = builder.bitcast(data, ir.VectorType(context.get_data_type(array.dtype), LANES).as_pointer())
+    return builder.gep(rows, [args[1]])
+
+
+@_intrinsic
+def load(_: Any, array: Any, row: Any) -> Any:
+    """The `row`-th run of `LANES` numbers in a contiguous float32 or int32 array. Bounds are not checked."""
+    kind = _REAL if array.dtype == types.float32 else _WHOLE
+    return kind(array, types.intp), lambda context, builder, *call: builder.load(_row(context, builder, *call), align=1)
+
+
+@_intrinsic
+def store(_: Any, array: Any, row: Any, lanes: Any) -> Any:
+    """The reverse of `load`. An array of bytes takes the low byte of each whole number."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = _row(context, builder, signature, args)
+        builder.store(builder.trunc(args[2], pointer.type.pointee), pointer, align=1)
+
+    return types.void(array, types.intp, lanes), generate
+
+
+@_intrinsic
+def dot4(_: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+    """Add to each sum the dot product of its lane's four `unsigned` bytes with the four bytes of the int32 `signed`."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        def pick(a: Any, b: Any, lanes: range) -> Any:
+            return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), len(lanes))(list(lanes)))
+
+        operands, halves = (*args[:2], _spread(context, builder, args[2], signed, _WHOLE)), []
+        for lanes in range(LANES // 2), range(LANES // 2, LANES):
+            parts = [pick(operand, operand, lanes) for operand in operands]
+            halves.append(_call(builder, "llvm.x86.avx512.vpdpbusd.512", parts[0].type, *parts, flags=()))
+        return pick(halves[0], halves[1], range(LANES))
+
+    return _WHOLE(sums, unsigned, signed), generate
