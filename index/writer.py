@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from zrstream.errors import DiskFullError
+from zrstream.index.decisions import sidecars
 from zrstream.index.ingest import file_states
 from zrstream.index.ingest.reading import Reading, read
 from zrstream.index.ingest.scan import Scan, scan
@@ -47,6 +48,7 @@ class Writer:
 
     def note_scan(self, found: Scan, known: Mapping[str, Signature]) -> list[str]:
         """Record how a scan differs from the `known` files. Returns the names that it queued."""
+        sidecars.note(self._store, found.transcripts)
         changed = {name: signature for name, signature in found.files.items() if known.get(name) != signature}
         if not (gone := known.keys() - found.files.keys()) and not changed:
             return []

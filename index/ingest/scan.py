@@ -26,6 +26,7 @@ _SIDECARS = """eaf pfsx pfs etf textgrid trs cha exb flextext lift imdi cmdi ses
 _DOCUMENTS = """txt text md rst csv tsv rtf pdf doc docx odt xls xlsx ods ppt pptx odp htm html css js py pyc sh jpg
     jpeg png gif tif tiff bmp webp heic svg psd dng cr2 nef thm zip gz tgz bz2 xz tar 7z rar"""
 SKIPPED_ENDINGS = frozenset(f"{_UNFINISHED} {_SIDECARS} {_DOCUMENTS}".split())
+TRANSCRIPT_ENDINGS = (".eaf", ".textgrid", ".srt", ".vtt")
 
 
 def is_skipped(name: str, folder: bool = False) -> bool:
@@ -36,12 +37,18 @@ def is_skipped(name: str, folder: bool = False) -> bool:
     return not folder and (name.endswith("~") or ("." in name and name.rpartition(".")[2] in SKIPPED_ENDINGS))
 
 
+def is_sidecar(name: str) -> bool:
+    """Whether a name is that of a transcript."""
+    return name.lower().endswith(TRANSCRIPT_ENDINGS) and not name.startswith(".")
+
+
 @dataclass
 class Scan:
     files: dict[str, Signature] = field(default_factory=dict)
     outside: set[str] = field(default_factory=set)  # those of `files` that are links out of the folder
     linked: set[str] = field(default_factory=set)  # where the links that were followed lead
     problems: set[str] = field(default_factory=set)
+    transcripts: dict[str, Signature] = field(default_factory=dict)
 
 
 def scan(folder: Path, store: Path, follow_links: bool, progress: Callable[[], object] = lambda: None) -> Scan:
@@ -61,6 +68,8 @@ def scan(folder: Path, store: Path, follow_links: bool, progress: Callable[[], o
             continue
         for entry in listing:
             try:
+                if is_sidecar(entry.name) and entry.is_file(follow_symlinks=follow_links):
+                    found.transcripts[prefix + entry.name] = signature_of(entry.stat())
                 if is_skipped(entry.name, is_folder := entry.is_dir()):
                     continue
                 leaves = entry.is_symlink() and not Path(os.path.realpath(entry.path)).is_relative_to(folder)
