@@ -66,8 +66,8 @@ def _learn(store: Store, public: bool) -> bool:
             closed = {recording.id: audience.closed(recording) for recording, _ in own}
             if (old := known.get(digest := _digest(txn, own))) is None:
                 material[digest] = list(_sentences(txn, own))
-                old = Lesson(digest, closed, sum(len(frames) for frames, _ in material[digest]) / FRAME_RATE)
-            lessons[collection] = Lesson(digest, closed, old.seconds, old.problem)
+            seconds = sum(line.end - line.start for _, line in own) / FRAME_RATE
+            lessons[collection] = Lesson(digest, closed, seconds, old.problem if old else "")
     learned = {}
     for lesson in (each for each in lessons.values() if each.speller in material):
         try:

@@ -210,7 +210,7 @@ class Lesson(Struct):
 
     speller: str  # a digest of the sentences
     closed: dict[str, list[Extent]]  # for each recording, what its audience could not hear then
-    seconds: float  # of speech
+    seconds: float  # of sentences
     problem: str = ""  # why there is no speller
 
 

@@ -126,7 +126,7 @@ def show_evaluation(result: Any) -> None:
 
 def lesson_line(lesson: dict[str, Any], several: bool) -> str:
     """What a collection has learned, as `status` has it."""
-    outcome = f"learned from {lesson['minutes']} minutes of transcribed speech"
+    outcome = f"learned from {lesson['minutes']} transcribed minutes"
     outcome = f"not learned: {lesson['problem']}" if lesson["problem"] else outcome
     return f"of collection {lesson['collection']} " * several + outcome
 
