@@ -8,6 +8,7 @@ from zrstream.index.ingest.reading import Reading, analyse, load
 from zrstream.index.ingest.scan import is_skipped
 from zrstream.index.query.hearing import relink_advice
 from zrstream.index.query.listings import TABLES
+from zrstream.index.query.long_tables import Block, marked
 from zrstream.index.query.marks import Mark
 from zrstream.index.query.overview import Growth
 from zrstream.index.query.playback import Deck
@@ -31,6 +32,7 @@ __all__ = [
     "TOPIC_MODELS",
     "Annotation",
     "Archive",
+    "Block",
     "Clip",
     "ConsentKind",
     "Deck",
@@ -59,6 +61,7 @@ __all__ = [
     "is_skipped",
     "label_key",
     "load",
+    "marked",
     "printable",
     "relink_advice",
     "replacing",

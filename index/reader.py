@@ -5,29 +5,28 @@ Methods import the slow libraries only when they need them, so that `topics` sta
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import date
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from zrstream.arrays import Floats, Ints
 from zrstream.errors import UsageError
-from zrstream.graph.occurrence import sure
 from zrstream.index.ingest.model import ModelSource
-from zrstream.index.query import hearing, listings, marks, overview, queries, sentences, tiers
+from zrstream.index.query import hearing, listings, long_tables, marks, overview, queries, sentences, tiers
 from zrstream.index.query.audience import Audience
 from zrstream.index.query.queries import Clip, Stretch, Term, Topic
 from zrstream.index.query.sentences import Sentence
 from zrstream.index.query.timeline import timeline
 from zrstream.index.store.database import Store
 from zrstream.index.store.records import GroupKind, printable
-from zrstream.index.store.speech import all_occurrences
 
 if TYPE_CHECKING:
     from zrstream.index.browser import Browser
     from zrstream.index.query.classification import Classification
+    from zrstream.index.query.description import Description
     from zrstream.index.query.evaluation import Evaluation
     from zrstream.index.query.related import Relative
     from zrstream.index.query.search import Hit
@@ -141,30 +140,24 @@ class Reader:
             return marks.of_word(audience, text)
 
     def table(self, kind: str, limit: int | None = None) -> tuple[list[str], Iterator[listings.Row]]:
-        """The columns and the rows of one of `TABLES`. `related` takes a `limit` for each recording."""
-        listing, options = listings.TABLES[kind], () if limit is None else (limit,)
-        if options and kind != "related":
-            raise UsageError("a limit goes with `related`")
-        with self._store.read() as txn:
-            columns = listing.columns.split() + listing.channels.split() * txn.header.channels
-        return columns, (row[: len(columns)] for row in listing.rows(self._asking, *options))
+        """The columns and the rows of one of `TABLES`. `lexicon` takes a `limit`, and `related` one a recording."""
+        return listings.table(self._asking, kind, limit)
+
+    def blocks(self, kind: str) -> tuple[list[str], Iterator[long_tables.Block]]:
+        """The same for `links` and `terms`, many rows at a time and much faster."""
+        return listings.blocks(self._asking, kind)
 
     def graph(self) -> Iterator[tuple[list[listings.Row], list[listings.Row]]]:
-        return listings.graph(self._asking)
+        return long_tables.graph(self._asking)
 
-    def annotations(self, *names: str) -> dict[tuple[str, str], Callable[[], tiers.Annotation]]:
-        """By name and channel, a function that makes the tiers of each named recording, or of every one."""
-        with self._asking() as audience:
-            recordings, found = tiers.annotated(audience, list(names)), sure(all_occurrences(audience.txn))
-        spans = found["span"].copy()
+    def annotations(
+        self, *names: str, unnamed: bool = True, text: bool = False
+    ) -> dict[tuple[str, str], Callable[[], tiers.Annotation]]:
+        """By name and channel, a function that makes the tiers of each named recording, or of every one.
 
-        def make(sound: str) -> tiers.Annotation:
-            with self._asking() as audience:
-                if (recording := audience.txn.recordings.get(sound)) is None or not audience.knows(recording):
-                    raise UsageError("a recording was withdrawn or replaced meanwhile: export again")
-                return tiers.annotation(audience, recording, found, spans)
-
-        return {(recording.name, recording.channel): partial(make, recording.id) for recording in recordings}
+        They hold the terms that nobody has named if `unnamed`, and the transcript and the drafts if `text`.
+        """
+        return tiers.annotations(self._asking, list(names), unnamed, text)
 
     def listen(self, clips: Iterable[Clip], threads: int = 1) -> dict[Clip, hearing.Heard]:
         return hearing.listen(self._asking, clips, threads)
@@ -217,6 +210,20 @@ class Reader:
 
         with self._asking() as audience:
             return evaluate(audience, given)
+
+    def files_meant(self, cells: Iterable[str]) -> dict[str, list[str]]:
+        """For cells of a catalogue, the files with speech that each names: one, a list, a folder or an item's."""
+        from zrstream.index.query.catalogue import files_meant
+
+        with self._asking() as audience:
+            return files_meant(audience, cells)
+
+    def describe(self, items: Sequence[tuple[Sequence[str], Sequence[str]]]) -> "list[Description]":
+        """For each item of a catalogue, given as its files and its subjects: topics, keywords and further subjects."""
+        from zrstream.index.query.description import describe
+
+        with one_thread():
+            return describe(self._asking, items)
 
 
 def one_thread() -> AbstractContextManager[object]:

@@ -1,6 +1,6 @@
 """Extending a user's labels to the other recordings."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +9,12 @@ from zrstream.errors import UsageError
 from zrstream.index.query import queries
 from zrstream.index.query.audience import Audience
 from zrstream.index.query.catalogue import match_labels, too_few
-from zrstream.index.query.timeline import shares, timeline
+from zrstream.index.query.timeline import Mixed, shares, timeline
 from zrstream.index.refresh.inventory import Inventory
 from zrstream.index.refresh.stretches import Stretches
 from zrstream.index.store.database import Store
+from zrstream.index.store.records import Place
+from zrstream.index.store.transaction import Transaction
 from zrstream.topics import classifier
 from zrstream.topics.bag import Sparse, bags_of_terms, count, weigh
 
@@ -66,15 +68,20 @@ def classify(store: Store, given: Mapping[str, str], public: bool = False) -> Cl
 def recording_features(store: Store) -> tuple[list[str], Sparse]:
     """The ids of the recordings that have a term or a topic, and a row for each."""
     with store.read() as txn:
-        inventory, recordings = Inventory.of(txn), (audience := Audience(txn)).recordings()
-        stretches = Stretches.of(txn, inventory)
-        topics = [dict(shares(timeline(audience, recording))) for recording in recordings]
+        recordings = (audience := Audience(txn)).recordings()
+        row_of = {recording.id: row for row, recording in enumerate(recordings)}
+        rows = features(txn, [timeline(audience, each) for each in recordings], lambda at: row_of.get(at.sound, -1))
+    kept = np.flatnonzero(np.diff(rows.indptr))
+    return [recordings[row].id for row in kept], rows[kept]
+
+
+def features(txn: Transaction, groups: list[list[Mixed]], row_at: Callable[[Place], int]) -> Sparse:
+    """A row for each group of stretches: its topics, and the terms of the places that are in it. -1 is in none."""
+    stretches = Stretches.of(txn, inventory := Inventory.of(txn))
+    topics = [dict(shares(group)) for group in groups]
     ids = sorted(set().union(*topics))
     mixtures = np.array([[weights.get(topic, 0.0) for topic in ids] for weights in topics])
     bags = bags_of_terms(inventory.evidence()[0], stretches.starts, stretches.sizes)
-    row_of = {recording.id: row for row, recording in enumerate(recordings)}
-    owners = np.array([row_of.get(place.sound, -1) for place in stretches.places])
-    members = count(owners[owners >= 0], np.flatnonzero(owners >= 0), (len(recordings), len(owners)))
-    rows = classifier.features(weigh(members @ bags.counts, bags.weights), mixtures)
-    kept = np.flatnonzero(np.diff(rows.indptr))
-    return [recordings[row].id for row in kept], rows[kept]
+    owners = np.array([row_at(place) for place in stretches.places])
+    members = count(owners[owners >= 0], np.flatnonzero(owners >= 0), (len(groups), len(owners)))
+    return classifier.features(weigh(members @ bags.counts, bags.weights), mixtures)

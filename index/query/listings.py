@@ -2,27 +2,27 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple, dataclass
+from itertools import chain
 from typing import Any
 
-import numpy as np
-
-from zrstream.graph.link import Links, regions_of, sureness
-from zrstream.graph.occurrence import sure
+from zrstream.errors import UsageError
 from zrstream.index.decisions import labels
 from zrstream.index.ingest.file_states import recordings_of
-from zrstream.index.query import decided, overview, queries
+from zrstream.index.query import decided, long_tables, overview, queries, sentences
 from zrstream.index.query.audience import Asking, Audience
+from zrstream.index.query.long_tables import Block, marked, rows_of
+from zrstream.index.query.spellings import Keyword
 from zrstream.index.query.timeline import shares, timeline
-from zrstream.index.store import link_graph
+from zrstream.index.query.word_list import lexicon
 from zrstream.index.store.records import printable
-from zrstream.index.store.speech import all_occurrences
-from zrstream.span import Spans
-from zrstream.timebase import FRAME_RATE
 
 Row = tuple[Any, ...]
 
-CHUNK_PASSAGES = 100
 RELATED = 10  # for each recording, unless a limit is given
+
+
+def joined(keywords: Iterable[Keyword]) -> str:
+    return "; ".join(map(str, keywords))
 
 
 def files(asking: Asking) -> list[Row]:
@@ -38,7 +38,8 @@ def files(asking: Asking) -> list[Row]:
 def topics(asking: Asking) -> list[Row]:
     with asking() as audience:
         return [
-            (t.id, t.label, t.share, t.recordings, t.collection or "", t.broad or "") for t in queries.topics(audience)
+            (t.id, t.label, t.share, t.recordings, t.collection or "", t.broad or "", joined(t.keywords))
+            for t in queries.topics(audience)
         ]
 
 
@@ -49,8 +50,9 @@ def voices(asking: Asking) -> list[Row]:
 
 def documents(asking: Asking) -> list[Row]:
     with asking() as audience:
+        about = _about(audience)
         return [
-            (printable(of.name), topic, weight, labels.of(audience.txn, "topic", topic).text, of.channel)
+            (printable(of.name), topic, weight, *about(topic, of.channel))
             for of in audience.recordings()
             for topic, weight in shares(timeline(audience, of))
         ]
@@ -58,29 +60,39 @@ def documents(asking: Asking) -> list[Row]:
 
 def passages(asking: Asking) -> list[Row]:
     with asking() as audience:
+        about = _about(audience)
         return [
-            (
-                printable(of.name),
-                s.start,
-                s.end,
-                s.topic,
-                s.weight,
-                labels.of(audience.txn, "topic", s.topic).text,
-                of.channel,
-            )
+            (printable(of.name), s.start, s.end, s.topic, s.weight, *about(s.topic, of.channel))
             for of in audience.recordings()
             for mixed in timeline(audience, of)
             for s in (queries.stretch_of(mixed, rank) for rank in range(len(mixed.topics)))
         ]
 
 
+def _about(audience: Audience) -> Callable[[int, str], Row]:
+    """Gives the last cells of a topic's row: its label, the channel and its keywords."""
+    keywords = {topic.id: joined(topic.keywords) for topic in queries.topics(audience)}
+    return lambda topic, channel: (labels.of(audience.txn, "topic", topic).text, channel, keywords.get(topic, ""))
+
+
 def summaries(asking: Asking) -> list[Row]:
     with asking() as audience:
         return [
-            (topic.id, rank, clip.file, clip.start, clip.end, clip.term, topic.label, clip.label, clip.channel)
+            (topic.id, rank, c.file, c.start, c.end, c.term, topic.label, c.label, c.channel, marked(c.spelling))
             for topic in queries.topics(audience)
-            for rank, clip in enumerate(topic.clips, 1)
+            for rank, c in enumerate(topic.clips, 1)
         ]
+
+
+def drafts(asking: Asking) -> Iterator[Row]:
+    """What people have written down, and a guess at each other utterance that has a speller."""
+    with asking() as audience:
+        sounds = [recording.id for recording in audience.recordings()]
+    for sound in sounds:
+        with asking() as audience:
+            recording = audience.txn.recordings.get(sound)
+            said = sentences.sentences(audience, recording) if recording and audience.knows(recording) else []
+        yield from ((s.file, s.start, s.end, s.text, "yes" if s.guessed else "no", s.channel) for s in said if s.text)
 
 
 def history(asking: Asking) -> list[Row]:
@@ -111,83 +123,53 @@ def related(asking: Asking, limit: int = RELATED) -> Iterator[Row]:
     return every_related(asking, limit)
 
 
-def terms(asking: Asking) -> Iterator[Row]:
-    with asking() as audience:
-        found = sure(all_occurrences(audience.txn))
-        names = {number: label.text for number, label in audience.txn.placed["term"].items()}
-        places = places_of(audience, found["span"])
-    for n in np.argsort(found["term"], kind="stable"):
-        term, (file, start, end, channel) = int(found["term"][n]), places[n]
-        if file:
-            yield term, file, start, end, names.get(term, ""), channel
-
-
-def links(asking: Asking) -> Iterator[Row]:
-    for chunk in link_chunks(asking):
-        with asking() as audience:
-            far, near = (places_of(audience, spans) for spans in regions_of(chunk))
-        for a, b, score in zip(near, far, sureness(chunk).astype(float).round(4).tolist(), strict=True):
-            if a[0] and b[0]:
-                yield a[0], a[1], a[2], b[0], b[1], b[2], score, a[3], b[3]
-
-
-def link_chunks(asking: Asking) -> Iterator[Links]:
-    """Each link once: the half that its later end holds."""
-    with asking() as audience:
-        alive = np.array(audience.txn.passages.keys(), np.int64)
-    for start in range(0, len(alive), CHUNK_PASSAGES):
-        with asking() as audience:
-            halves = link_graph.links_of(
-                audience.txn, alive[start], alive[start : start + CHUNK_PASSAGES][-1] + 1, alive
-            )
-        yield halves[halves["interval"] > halves["other"]]
-
-
-def graph(asking: Asking) -> Iterator[tuple[list[Row], list[Row]]]:
-    """In parts: intervals (id, file, start, end, channel, term or -1), and links (two ids and a score)."""
-    from zrstream.index.refresh.fold_in import terms_at
-
-    for chunk in link_chunks(asking):
-        ids = np.unique([chunk["interval"], chunk["other"]])
-        with asking() as audience:
-            columns = zip(ids.tolist(), places_of(audience, ids), terms_at(audience.txn, ids).tolist(), strict=True)
-        nodes = {node: (node, *place, term) for node, place, term in columns if place[0]}
-        edges = zip(
-            chunk["interval"].tolist(),
-            chunk["other"].tolist(),
-            sureness(chunk).astype(float).round(4).tolist(),
-            strict=True,
-        )
-        yield list(nodes.values()), [edge for edge in edges if edge[0] in nodes and edge[1] in nodes]
-
-
-def places_of(audience: Audience, spans: Spans) -> list[tuple[str, float, float, str]]:
-    """File, start, end and channel; the file is empty where the audience may not hear it."""
-    texts, times = np.full((2, len(spans)), "", object), np.zeros((2, len(spans)))
-    for recording, rows, starts, ends in audience.locate(spans):
-        texts[0, rows], texts[1, rows] = printable(recording.name), recording.channel
-        times[:, rows] = starts / FRAME_RATE, ends / FRAME_RATE
-    return list(zip(texts[0].tolist(), *times.tolist(), texts[1].tolist(), strict=True))
-
-
 @dataclass(frozen=True)
 class Listing:
-    rows: Callable[..., Iterable[Row]]
-    columns: str
-    channels: str = ""  # the last columns, which only a store with such files shows
+    make: Callable[..., Iterable[Any]]
+    columns: str  # only a store whose files have channels shows those that name one
+    long: bool = False  # it makes blocks, and not rows
+    limited: bool = False  # it takes a limit
 
 
 TABLES = {
     "files": Listing(files, "file state seconds reason added"),
-    "topics": Listing(topics, "topic label share recordings collection broad"),
-    "voices": Listing(voices, "voice file start end", "channel"),
-    "links": Listing(links, "file_a start_a end_a file_b start_b end_b score", "channel_a channel_b"),
-    "terms": Listing(terms, "term file start end label", "channel"),
-    "documents": Listing(documents, "file topic weight label", "channel"),
-    "passages": Listing(passages, "file start end topic weight label", "channel"),
-    "summaries": Listing(summaries, "topic rank file start end term topic_label term_label", "channel"),
-    "related": Listing(related, "file other score", "channel other_channel"),
+    "topics": Listing(topics, "topic label share recordings collection broad keywords"),
+    "voices": Listing(voices, "voice file start end channel"),
+    "links": Listing(long_tables.links, "file_a start_a end_a file_b start_b end_b score channel_a channel_b", True),
+    "terms": Listing(long_tables.terms, "term file start end label channel spelling", True),
+    "lexicon": Listing(
+        lexicon, "term label spelling occurrences recordings topic file start end channel", limited=True
+    ),
+    "drafts": Listing(drafts, "file start end text guessed channel"),
+    "documents": Listing(documents, "file topic weight label channel keywords"),
+    "passages": Listing(passages, "file start end topic weight label channel keywords"),
+    "summaries": Listing(summaries, "topic rank file start end term topic_label term_label channel term_spelling"),
+    "related": Listing(related, "file other score channel other_channel", limited=True),
     "labels": Listing(label_rows, "kind id label hidden"),
     "history": Listing(history, "time event topic other"),
     "decisions": Listing(decisions, "id time kind text place file start end"),
 }
+
+
+def table(asking: Asking, kind: str, limit: int | None) -> tuple[list[str], Iterator[Row]]:
+    columns, parts = _shown(asking, kind, limit)
+    return columns, chain.from_iterable(map(rows_of, parts)) if TABLES[kind].long else map(tuple, parts)
+
+
+def blocks(asking: Asking, kind: str) -> tuple[list[str], Iterator[Block]]:
+    if not TABLES[kind].long:
+        raise UsageError(f"`{kind}` comes in rows")
+    return _shown(asking, kind, None)
+
+
+def _shown(asking: Asking, kind: str, limit: int | None) -> tuple[list[str], Iterator[list[Any]]]:
+    """The names of a table's columns, and those columns of each row or block."""
+    listing, options = TABLES[kind], () if limit is None else (limit,)
+    if options and not listing.limited:
+        raise UsageError("a limit goes with " + " and ".join(name for name, each in TABLES.items() if each.limited))
+    if limit is not None and limit < 1:
+        raise UsageError("the limit must be 1 or more")
+    with asking() as audience:
+        channels = audience.txn.header.channels
+    shown = {n: name for n, name in enumerate(listing.columns.split()) if channels or "channel" not in name}
+    return list(shown.values()), ([part[n] for n in shown] for part in listing.make(asking, *options))

@@ -1,6 +1,8 @@
-"""A recording's topics and terms as tiers: spans in order that never overlap."""
+"""A recording's topics, terms and sentences as tiers: spans in order that never overlap."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +11,15 @@ from zrstream.errors import UsageError
 from zrstream.extent import touches
 from zrstream.graph.occurrence import Occurrences
 from zrstream.index.decisions import labels
+from zrstream.index.decisions.lines import original_of
 from zrstream.index.ingest.file_states import recordings_of
-from zrstream.index.query.audience import Audience
+from zrstream.index.query import queries
+from zrstream.index.query.audience import Asking, Audience
 from zrstream.index.query.hearing import sources_of
+from zrstream.index.query.long_tables import listed, marked
 from zrstream.index.query.names import Names
-from zrstream.index.query.queries import stretch_of
+from zrstream.index.query.sentences import Sentence, sentences
+from zrstream.index.query.spellings import Words
 from zrstream.index.query.timeline import timeline
 from zrstream.index.store.records import Recording, printable
 from zrstream.span import pack
@@ -22,6 +28,7 @@ from zrstream.timebase import FRAME_RATE
 Tier = list[tuple[float, float, str]]  # start, end and text
 
 JOINED_S = 30  # stretches of one topic with less than this between them are one span
+KEYWORDS = 3  # in place of the name of a topic that has none
 
 
 @dataclass(frozen=True)
@@ -30,47 +37,99 @@ class Annotation:
     seconds: float
     topics: Tier
     terms: Tier
+    transcript: Tier = field(default_factory=list)  # what people wrote
+    draft: Tier = field(default_factory=list)  # guesses at the other utterances
 
 
-def annotated(audience: Audience, names: list[str]) -> list[Recording]:
-    """The recordings of the named files, or all."""
+def annotations(
+    asking: Asking, names: list[str], unnamed: bool, text: bool
+) -> dict[tuple[str, str], Callable[[], Annotation]]:
+    with asking() as audience:
+        recordings, words = _annotated(audience, names), Words(audience)
+        found = listed(words)
+        found = found[~np.isin(found["term"], labels.hidden_terms(audience.txn))]
+        if not unnamed:
+            found = found[np.isin(found["term"], [term for terms in words.named.values() for term in terms])]
+        texts = {term: words.texts(term) for term in np.unique(found["term"]).tolist()}
+        titles = {topic.id: _title(topic) for topic in queries.topics(audience)}
+    spans = found["span"].copy()
+
+    def make(sound: str) -> Annotation:
+        with asking() as audience:
+            if (recording := audience.txn.recordings.get(sound)) is None or not audience.knows(recording):
+                raise UsageError("a recording was withdrawn or replaced meanwhile: export again")
+            passages = original_of(audience.txn, recording)[0].passages
+            edges = np.searchsorted(spans, [[pack(each, 0, 0), pack(each + 1, 0, 0)] for each in passages])
+            terms = [span for start, stop in edges for span in _terms(audience, recording, found[start:stop], texts)]
+            said = [each for each in sentences(audience, recording) if each.text] if text else []
+            sources = sources_of(audience.txn, recording)
+            return Annotation(
+                sources[0][0] if sources else Path(audience.txn.header.folder, recording.name),
+                recording.seconds,
+                _topics(audience, recording, titles),
+                terms,
+                *(_in_turn([each for each in said if each.guessed == guessed]) for guessed in (False, True)),
+            )
+
+    return {(recording.name, recording.channel): partial(make, recording.id) for recording in recordings}
+
+
+def _annotated(audience: Audience, names: list[str]) -> list[Recording]:
+    """The recordings of the named files, which may be copies, or all that are not."""
     found, finder = [], Names(audience)
     for file in map(finder.find, names):
-        own = [each for each in recordings_of(audience.txn, file.digest) if each.passages and audience.knows(each)]
-        if not own or file.withdrawn:
+        own = filter(audience.knows, recordings_of(audience.txn, file.digest))
+        if not (heard := [each for each in own if original_of(audience.txn, each)[0].passages]) or file.withdrawn:
             raise UsageError(f"{printable(file.name)} has nothing to export: it is {file.state} ({file.reason})")
-        found += own
+        found += heard
     return found or audience.recordings()
 
 
-def annotation(audience: Audience, recording: Recording, occurrences: Occurrences, spans: np.ndarray) -> Annotation:
-    """`occurrences` are the archive's sure ones, in order of their `spans`."""
-    txn, topics, closed = audience.txn, Tier(), audience.closed(recording)
-    for stretch in map(stretch_of, timeline(audience, recording)):
-        text = labels.of(txn, "topic", stretch.topic).text or f"topic {stretch.topic}"
-        joined = topics and topics[-1][2] == text and stretch.start - topics[-1][1] < JOINED_S
-        joined = joined and not touches(round(topics[-1][1] * FRAME_RATE), round(stretch.start * FRAME_RATE), closed)
-        topics.append((topics.pop()[0] if joined else stretch.start, stretch.end, text))
-    edges = np.searchsorted(spans, [[pack(each, 0, 0), pack(each + 1, 0, 0)] for each in recording.passages])
-    terms = [span for start, stop in edges for span in _terms(audience, occurrences[start:stop])]
-    sources = sources_of(txn, recording)
-    return Annotation(
-        sources[0][0] if sources else Path(txn.header.folder, recording.name), recording.seconds, topics, terms
-    )
+def _title(topic: queries.Topic) -> str:
+    keywords = ", ".join(map(str, topic.keywords[:KEYWORDS]))
+    return f"topic {topic.id}: {keywords}" if keywords else f"topic {topic.id}"
 
 
-def _terms(audience: Audience, occurrences: Occurrences) -> Tier:
+def _topics(audience: Audience, recording: Recording, titles: dict[int, str]) -> Tier:
+    tier, closed = Tier(), audience.closed(recording)
+    for stretch in map(queries.stretch_of, timeline(audience, recording)):
+        topic = stretch.topic
+        text = labels.of(audience.txn, "topic", topic).text or titles.get(topic, f"topic {topic}")
+        joined = tier and tier[-1][2] == text and stretch.start - tier[-1][1] < JOINED_S
+        joined = joined and not touches(round(tier[-1][1] * FRAME_RATE), round(stretch.start * FRAME_RATE), closed)
+        tier.append((tier.pop()[0] if joined else stretch.start, stretch.end, text))
+    return tier
+
+
+def _terms(
+    audience: Audience, recording: Recording, occurrences: Occurrences, texts: dict[int, tuple[str, str]]
+) -> Tier:
     """Of one passage. Where terms overlap, one with a label wins, and then the better fit."""
-    options = []
+    options, offset = [], original_of(audience.txn, recording)[1]
     for _, rows, starts, ends in audience.locate(occurrences["span"]):
+        starts, ends = starts - offset, ends - offset
+        own = (starts >= 0) & (ends <= recording.frames) & audience.allows(recording, starts, ends)
         for (_, term, fit, _), start, end in zip(
-            occurrences[rows].tolist(), starts.tolist(), ends.tolist(), strict=True
+            occurrences[rows[own]].tolist(), starts[own].tolist(), ends[own].tolist(), strict=True
         ):
-            if not (label := labels.of(audience.txn, "term", term)).hidden:
-                options.append((not label.text, -fit, start, end, label.text or f"term {term}"))
+            label, spelling = texts[term]
+            text = label or f"term {term}" + f": {marked(spelling)}" * bool(spelling)
+            options.append((not label, -fit, start, end, text))
     taken, tier = set[int](), []
     for *_, start, end, text in sorted(options):
         if taken.isdisjoint(range(start, end)):
             taken.update(range(start, end))
             tier.append((start / FRAME_RATE, end / FRAME_RATE, text))
     return sorted(tier)
+
+
+def _in_turn(said: list[Sentence]) -> Tier:
+    """Sentences that overlap, as two speakers' may, become one span."""
+    tier = Tier()
+    for each in said:
+        if tier and each.start < tier[-1][1]:
+            start, end, text = tier.pop()
+            tier.append((start, max(end, each.end), f"{text} / {each.text}"))
+        else:
+            tier.append((each.start, each.end, each.text))
+    return tier

@@ -5,13 +5,37 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
-from zrstream.service.commands.options import Config, Json, StoreDir, open_store
+from zrstream.service.commands.options import Config, Json, Public, StoreDir, open_store
 
 log = logging.getLogger(__name__)
 
 Table = Annotated[Path, Argument(metavar="LABELS.csv", help="A table with the columns `file` and `label`.")]
+
+
+def catalogue(
+    sheet: Annotated[Path, Argument(metavar="SHEET.csv", help="Your catalogue, whatever its columns are called.")],
+    output: Annotated[Path | None, Argument(metavar="[OUT.csv]", help="A new file. [default: stdout]")] = None,
+    files: Annotated[str | None, Option(metavar="COLUMN", help="The column that names the recordings.")] = None,
+    subjects: Annotated[list[str] | None, Option(metavar="COLUMN", help="A column of your own subjects.")] = None,
+    public: Public = False,
+    store: StoreDir = None,
+    config: Config = None,
+) -> None:
+    """Give your own catalogue back whole, with each recording's topics, keywords and proposed subjects."""
+    from zrstream.service.export.catalogue import completed
+    from zrstream.service.export.new_files import refuse_existing, write_new
+
+    with open_store(store, config) as archive:
+        reader = archive.public if public else archive
+        if output is not None:
+            refuse_existing(reader.outside(output))
+        text = completed(reader, sheet, files, subjects or [])
+        if output is None:
+            sys.stdout.write(text)
+        else:
+            log.info("wrote %s", *write_new(reader, {output: lambda out: out.write(text.encode())}))
 
 
 def classify(table: Table, store: StoreDir = None, config: Config = None) -> None:
@@ -53,4 +77,4 @@ def _report(labels: dict[str, int], skipped: dict[str, str]) -> None:
     )
 
 
-COMMANDS = (classify, evaluate)
+COMMANDS = (catalogue, classify, evaluate)

@@ -1,99 +1,98 @@
-"""A recording's topics and terms as tiers, for ELAN, Praat, Audacity and media players."""
+"""A recording's tiers as a file for ELAN, Praat, Audacity or a media player, or added to a copy of the user's own."""
 
 import html
-import os
 from collections import Counter
-from collections.abc import Callable
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TextIO
-from xml.etree import ElementTree
+from typing import BinaryIO
 
-from zrstream.index import Annotation, Reader, Tier, printable
+from zrstream.errors import UsageError
+from zrstream.index import Annotation, Archive, Reader, Tier, printable
+from zrstream.service.export import elan, textgrid
+from zrstream.service.export.new_files import Writers
+from zrstream.service.transcripts.intake import files_in
+from zrstream.service.transcripts.reading import READERS, likely_media
+from zrstream.service.transcripts.subtitles import CHAPTERS
 
-# ELAN shows a picture only for a video type.
-MEDIA_TYPES = dict.fromkeys(
-    [".3gp", ".avi", ".dv", ".flv", ".m2ts", ".mkv", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv"], "video/*"
-)
-MEDIA_TYPES |= {".wav": "audio/x-wav", ".mp4": "video/mp4", ".m4v": "video/mp4", ".mov": "video/quicktime"}
-MEDIA_TYPES |= {".mpg": "video/mpeg", ".mpeg": "video/mpeg"}
+SUFFIXES = {"elan": ".eaf", "textgrid": ".TextGrid", "audacity": ".txt", "webvtt": ".vtt"}
+TIERED = ("elan", "textgrid")
 
 
-def annotation_writers(
-    reader: Reader, kind: str, folder: Path, suffix: str, names: list[str]
-) -> dict[Path, Callable[[TextIO], object]]:
+def annotation_writers(reader: Reader, kind: str, folder: Path, names: Sequence[str], unnamed: bool) -> Writers:
     """For each recording, where its file goes and a function that writes it."""
 
-    def write(make: Callable[[], Annotation], path: Path, out: TextIO) -> None:
-        out.write(_elan(make(), path.parent) if kind == "elan" else _PLAIN[kind](make()))
+    def write(make: Callable[[], Annotation], path: Path, out: BinaryIO) -> None:
+        annotation = make()
+        tiers = _tiers(annotation) | ({"transcript": annotation.transcript} if annotation.transcript else {})
+        if kind == "elan":
+            out.write(elan.new(annotation.media, path.parent, tiers))
+        elif kind == "textgrid":
+            out.write(textgrid.new(annotation.seconds, tiers))
+        else:
+            out.write((_audacity if kind == "audacity" else _webvtt)(annotation).encode())
 
     # a.wav gives a.eaf, unless there is an a.mp3 too.
-    makers = reader.annotations(*names)
+    makers = reader.annotations(*names, unnamed=unnamed, text=kind in TIERED)
     stems = Counter(Path(name).with_suffix("") for name in {name for name, _ in makers})
-    writers: dict[Path, Callable[[TextIO], object]] = {}
+    writers = {}
     for (name, channel), make in makers.items():
         stem = Path(name).with_suffix("")
-        path = folder / f"{stem if stems[stem] == 1 else name}{f' ({channel})' if channel else ''}{suffix}"
+        path = folder / f"{_of_channel(str(stem) if stems[stem] == 1 else name, channel)}{SUFFIXES[kind]}"
         writers[path] = partial(write, make, path)
     return writers
 
 
-def _elan(annotation: Annotation, folder: Path) -> str:
-    def add(parent: ElementTree.Element, tag: str, **attributes: str) -> ElementTree.Element:
-        return ElementTree.SubElement(parent, tag, attributes)
+def copy_writers(
+    archive: Archive, reader: Reader, kind: str, folder: Path, own: Iterable[Path], names: Sequence[str], unnamed: bool
+) -> Writers:
+    """The same for a copy of each of the user's `own` files, or of those in a folder, with the tiers added."""
+    if kind not in TIERED:
+        raise UsageError(f"--add-to goes with {' and '.join(TIERED)}")
+    targets = _targets(own, SUFFIXES[kind], folder)
+    if names and len(names) + len(targets) > 2:
+        raise UsageError("with --add-to, --file names the recording of one file")
+    origins = [likely_media(path, READERS[path.suffix.lower()](path).links) for path in targets.values()]
+    meant, wanted = [], [list(names or likely) for likely in origins]
+    for path, found in zip(targets.values(), archive.recordings_meant(wanted), strict=True):
+        if isinstance(found, UsageError):
+            raise UsageError(f"{printable(str(path))}: {found}. Name its recording with --file")
+        meant.append(found)
 
-    root = ElementTree.Element("ANNOTATION_DOCUMENT", AUTHOR="zrstream", FORMAT="3.0", VERSION="3.0")
-    root.set("DATE", datetime.now(UTC).isoformat(timespec="seconds"))
-    root.set("xmlns:xsi", "http://www.w3.org/2001/XMLSchema-instance")
-    root.set("xsi:noNamespaceSchemaLocation", "http://www.mpi.nl/tools/elan/EAFv3.0.xsd")
-    media, relative = annotation.media, os.path.relpath(annotation.media, folder.resolve())
-    add(
-        add(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds"),
-        "MEDIA_DESCRIPTOR",
-        MEDIA_URL=f"file://{printable(str(media))}",  # ELAN does not decode percent signs
-        RELATIVE_MEDIA_URL=printable(relative if relative.startswith("../") else f"./{relative}"),
-        MIME_TYPE=MEDIA_TYPES.get(media.suffix.lower(), "audio/*"),
-    )
-    order, count = add(root, "TIME_ORDER"), 0
-    for name, spans in (("topics", annotation.topics), ("terms", annotation.terms)):
-        tier = add(root, "TIER", TIER_ID=name, LINGUISTIC_TYPE_REF="zrstream")
-        for start, end, text in spans:
-            count += 1
-            slots = {"TIME_SLOT_REF1": f"ts{2 * count - 1}", "TIME_SLOT_REF2": f"ts{2 * count}"}
-            for slot, seconds in zip(slots.values(), (start, end), strict=True):
-                add(order, "TIME_SLOT", TIME_SLOT_ID=slot, TIME_VALUE=str(round(seconds * 1000)))
-            aligned = add(add(tier, "ANNOTATION"), "ALIGNABLE_ANNOTATION", ANNOTATION_ID=f"a{count}", **slots)
-            add(aligned, "ANNOTATION_VALUE").text = text
-    add(root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="zrstream", TIME_ALIGNABLE="true", GRAPHIC_REFERENCES="false")
-    ElementTree.indent(root)
-    return '<?xml version="1.0" encoding="UTF-8"?>\n' + ElementTree.tostring(root, "unicode") + "\n"
+    def write(path: Path, target: Path, name: str, origin: float, out: BinaryIO) -> None:
+        tiers = {
+            _of_channel(tier, channel): [(start - origin, end - origin, text) for start, end, text in spans]
+            for (_, channel), make in reader.annotations(name, unnamed=unnamed, text=True).items()
+            for tier, spans in _tiers(make()).items()
+        }
+        out.write(elan.extended(path, target.parent, tiers) if kind == "elan" else textgrid.extended(path, tiers))
+
+    return {
+        target: partial(write, path, target, name, likely.get(link, next(iter(likely.values()))))
+        for (target, path), likely, (link, name) in zip(targets.items(), origins, meant, strict=True)
+    }
 
 
-def _textgrid(annotation: Annotation) -> str:
-    """Praat's long format, in which empty intervals fill the gaps."""
-    length = max(annotation.seconds, *(end for _, end, _ in annotation.topics + annotation.terms), 0)
-    extent = ["xmin = 0", f"xmax = {length}"]
-    lines = [
-        'File type = "ooTextFile"',
-        'Object class = "TextGrid"',
-        "",
-        *extent,
-        "tiers? <exists>",
-        "size = 2",
-        "item []:",
-    ]
-    for number, (name, spans) in enumerate((("topics", annotation.topics), ("terms", annotation.terms)), 1):
-        filled: Tier = []
-        for start, end, text in [*spans, (length, length, "")]:
-            filled += [(filled[-1][1] if filled else 0, start, ""), (start, end, text)]
-        filled = [span for span in filled if span[1] > span[0]]
-        heading = ['class = "IntervalTier"', f'name = "{name}"', *extent, f"intervals: size = {len(filled)}"]
-        lines += [f"    item [{number}]:", *(" " * 8 + line for line in heading)]
-        for n, (start, end, text) in enumerate(filled, 1):
-            fields = [f"xmin = {start}", f"xmax = {end}", 'text = "' + text.replace('"', '""') + '"']
-            lines += [f"        intervals [{n}]:", *(" " * 12 + line for line in fields)]
-    return "\n".join(lines) + "\n"
+def _targets(own: Iterable[Path], suffix: str, folder: Path) -> dict[Path, Path]:
+    """Each of the user's files, by where its copy goes. Those from a folder keep their places in it."""
+    targets: dict[Path, Path] = {}
+    for given in own:
+        if not (paths := [path for path in files_in([given]) if path.suffix.lower() == suffix.lower()]):
+            raise UsageError(f"{printable(str(given))} is no {suffix} file, and holds none")
+        for path in paths:
+            target = folder / (path.relative_to(given) if given.is_dir() else path.name)
+            if not targets.setdefault(target, path).samefile(path):
+                raise UsageError(printable(f"{path} and {targets[target]} have one name: export them to two folders"))
+    return targets
+
+
+def _tiers(annotation: Annotation) -> dict[str, Tier]:
+    draft = {"draft": annotation.draft} if annotation.draft else {}
+    return {"topics": annotation.topics, "terms": annotation.terms} | draft
+
+
+def _of_channel(name: str, channel: str) -> str:
+    return f"{name} ({channel})" if channel else name
 
 
 def _audacity(annotation: Annotation) -> str:
@@ -107,7 +106,4 @@ def _webvtt(annotation: Annotation) -> str:
     cues = (
         f"\n{clock(start)} --> {clock(end)}\n{html.escape(text, False)}\n" for start, end, text in annotation.topics
     )
-    return "WEBVTT\n" + "".join(cues)
-
-
-_PLAIN = {"textgrid": _textgrid, "audacity": _audacity, "webvtt": _webvtt}
+    return f"{CHAPTERS}\n" + "".join(cues)

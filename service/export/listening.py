@@ -7,8 +7,8 @@ import numpy as np
 
 from zrstream.audio.clip import CONTEXT_S, encode
 from zrstream.errors import UsageError
-from zrstream.index import Clip, Reader, relink_advice
-from zrstream.service.export.exports import refuse_existing
+from zrstream.index import Clip, Reader, marked, relink_advice
+from zrstream.service.export.new_files import refuse_existing
 from zrstream.service.export.spreadsheet import write_csv
 from zrstream.timebase import SAMPLE_RATE
 
@@ -32,11 +32,12 @@ def write_medley(reader: Reader, clips: list[Clip], path: Path) -> Path:
     parts, cues, position = [], [], 0
     for clip in filter(audio.__contains__, clips):
         start = position / SAMPLE_RATE + min(clip.start, CONTEXT_S)
-        cues.append((round(start, 2), round(start + clip.end - clip.start, 2), *(getattr(clip, c) for c in columns)))
+        times = round(start, 2), round(start + clip.end - clip.start, 2)
+        cues.append((*times, *(getattr(clip, column) for column in columns), marked(clip.spelling)))
         parts += [audio[clip], gap]
         position += len(audio[clip]) + len(gap)
     path.parent.mkdir(parents=True, exist_ok=True)
     with open(path, "xb") as sound, open(cue_path, "x", encoding="utf-8", newline="") as out:
         sound.write(encode(np.concatenate(parts), path.suffix))
-        write_csv(out, ["cue_start", "cue_end", *columns], cues)
+        write_csv(out, ["cue_start", "cue_end", *columns, "spelling"], cues)
     return cue_path

@@ -10,7 +10,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
+
 from zrstream.errors import UsageError
+from zrstream.index import Block
 
 Row = Sequence[str | int | float]
 
@@ -19,6 +22,8 @@ HEADER_LINES = 50
 DELIMITERS = ",;\t"
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
+_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*(?:[eE][-+]?\d\d?)?|\.\d+)")
+_THOUSANDS = re.compile(r"\d{1,3}\.\d{3}\.\d+")
 
 
 def as_text(cell: str) -> str:
@@ -36,6 +41,24 @@ def write_csv(out: TextIO, header: Sequence[str], rows: Iterable[Row]) -> None:
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(header)
     writer.writerows([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+
+
+def write_blocks(out: TextIO, header: Sequence[str], blocks: Iterable[Block]) -> None:
+    """The same text as `write_csv` gives for their rows."""
+    write_csv(out, header, [])
+    for block in blocks:
+        cells = np.empty((len(block[0].codes), len(block)), object)
+        for n, column in enumerate(block):
+            end = "," if n < len(block) - 1 else "\n"
+            cells[:, n] = np.array([_quoted(value) + end for value in column.values], object)[column.codes]
+        out.write("".join(cells.ravel().tolist()))
+
+
+def _quoted(value: str | float) -> str:
+    if not value or not isinstance(value, str):
+        return str(value)
+    write_csv(cell := io.StringIO(), [as_text(value)], [])
+    return cell.getvalue()[:-1]
 
 
 def read_bytes(path: Path) -> bytes:
@@ -63,9 +86,7 @@ def read_text(path: Path, save_as: str = '"CSV UTF-8"') -> str:
 @dataclass(frozen=True)
 class Sheet:
     path: Path
-    delimiter: str
     header: list[str]
-    header_line: int
     rows: list[tuple[int, list[str]]]  # each row below the header, with its line number
 
     @property
@@ -86,21 +107,29 @@ def names_of(cells: Sequence[str]) -> list[str]:
     return [" ".join(cell.split()).lower() for cell in cells]
 
 
-def find_sheet(path: Path, text: str, is_header: Callable[[list[str]], object]) -> Sheet | None:
-    """The table under the first line whose lower-case names, between commas, semicolons or tabs, are a header."""
-    for number, line in enumerate(islice(lines := _lines(text), HEADER_LINES), 1):
+def find_header(text: str, is_header: Callable[[list[str]], object]) -> tuple[int, str, list[str]] | None:
+    """The number, the delimiter and the cells of the first line whose lower-case names are a header."""
+    for number, line in enumerate(islice(lines_of(text), HEADER_LINES), 1):
         for delimiter in DELIMITERS:
             with suppress(csv.Error):
-                if is_header(names_of(header := next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))):
-                    return Sheet(path, delimiter, header, number, rows_of(path, lines.read(), delimiter, number + 1))
+                if is_header(names_of(cells := next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))):
+                    return number, delimiter, cells
     return None
+
+
+def find_sheet(path: Path, text: str, is_header: Callable[[list[str]], object]) -> Sheet | None:
+    if (found := find_header(text, is_header)) is None:
+        return None
+    number, delimiter, header = found
+    below = "".join(islice(lines_of(text), number, None))
+    return Sheet(path, header, rows_of(path, below, delimiter, number + 1))
 
 
 def rows_of(path: Path, text: str, delimiter: str, first_line: int = 1) -> list[tuple[int, list[str]]]:
     """Each row with its line number. Between tabs a quote is text, unless all quotes are as a spreadsheet's."""
 
     def parse(**quoting: Any) -> Iterator[tuple[int, list[str]]]:
-        reader = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True, **quoting)
+        reader = csv.reader(lines_of(text), delimiter=delimiter, skipinitialspace=True, **quoting)
         line = first_line
         try:
             for row in reader:
@@ -118,15 +147,25 @@ def rows_of(path: Path, text: str, delimiter: str, first_line: int = 1) -> list[
     return list(parse(quoting=csv.QUOTE_NONE))
 
 
-def read_csv(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
-    """Each row's line number and its cells by lower-case column name."""
-    if (sheet := find_sheet(path, read_text(path), set(required).issubset)) is None:
-        raise UsageError(f"{path} has no header line with the columns {', '.join(required)}")
+def read_csv(path: Path, *required: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
+    """Each row's line number and its cells by lower-case column name. The header has one `required` set."""
+    if (
+        sheet := find_sheet(path, read_text(path), lambda names: any({*each} <= {*names} for each in required))
+    ) is None:
+        raise UsageError(f"{path} has no header line with the columns {'; or '.join(map(', '.join, required))}")
     names = sheet.names
     return [(line, dict(zip(names, cells, strict=True))) for line, cells in sheet.records()]
 
 
-def _lines(text: str) -> io.StringIO:
+def seconds_of(text: str) -> float | None:
+    """Of 83.5, 83,5, 1:23.5 or 0:01:23,500. The last point or comma is the decimal one."""
+    text = re.sub(r"\s|s$", "", text).replace(",", ".")
+    if not (match := _TIME.fullmatch(text.replace(".", "", 1) if _THOUSANDS.fullmatch(text) else text)):
+        return None
+    return round(sum(float(part or 0) * unit for part, unit in zip(match.groups(), (3600, 60, 1), strict=True)), 6)
+
+
+def lines_of(text: str) -> io.StringIO:
     return io.StringIO(text.removeprefix("\ufeff"), newline="")
 
 

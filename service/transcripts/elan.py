@@ -76,12 +76,15 @@ def _places(referring: dict[str, Any]) -> Iterator[tuple[str, int]]:
             yield each, place
 
 
+def path_of(url: str) -> str:
+    return re.sub(r"^file:(/*(?=/)|)", "", url.replace("\\", "/"))
+
+
 def _links(descriptors: list[dict[str, str]]) -> dict[str, float]:
     """Audio before video. ELAN writes paths as they are, and other tools as URLs."""
     links: dict[str, float] = {}
     for media in sorted(descriptors, key=lambda media: not media.get("MIME_TYPE", "").startswith("audio")):
         for url in media.get("RELATIVE_MEDIA_URL", ""), media.get("MEDIA_URL", ""):
-            link = re.sub(r"^file:(/*(?=/)|)", "", url.replace("\\", "/"))
-            for form in filter(lambda form: form.strip("./"), (link, unquote(link))):
+            for form in filter(lambda form: form.strip("./"), (path_of(url), unquote(path_of(url)))):
                 links.setdefault(form, int(media.get("TIME_ORIGIN") or 0) / 1000)
     return links

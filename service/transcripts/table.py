@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 
 from zrstream.errors import UsageError
-from zrstream.service.export.spreadsheet import Sheet, find_sheet, read_text
+from zrstream.service.export.spreadsheet import Sheet, find_header, find_sheet, names_of, read_text, seconds_of
 from zrstream.service.transcripts.transcript import Document, Line, Tier
 
 _UNIT = r"( ?time)?( (s|secs?|seconds|ms|msec|milliseconds|ss msec|(hh? )?mm ss( ms)?))?"
@@ -21,23 +21,18 @@ COLUMNS = {  # lower-case names, with a space for each run of punctuation
     "duration": re.compile(rf"duration{_UNIT}"),
 }
 _MILLISECONDS = re.compile(r"\w+( time)? (ms|msec|milliseconds)")
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*(?:[eE][-+]?\d\d?)?|\.\d+)")
 GUESSED = {"yes", "y", "true", "1"}
+NOT_SENTENCES = {"term", "topic", "voice", "kind", "clip"}  # columns of other exports
 HEAD_BYTES = 20_000
 LONG_S = 300  # if the usual row is longer, its times are not in seconds
 
 
 def has_times(path: Path) -> bool:
     """Whether a table's header is a transcript's, and not a catalogue's or a list of a word's places."""
-
-    def is_header(names: list[str]) -> bool:
-        found.append(_is_header(names) and not {"term", "topic", "voice", "kind", "clip"} & set(names))
-        return False
-
-    found: list[bool] = []
     with suppress(OSError), open(path, "rb") as file:
-        find_sheet(path, file.read(HEAD_BYTES).decode(errors="replace"), is_header)
-    return any(found)
+        head = file.read(HEAD_BYTES).decode(errors="replace")
+        return (found := find_header(head, _is_header)) is not None and not NOT_SENTENCES & set(names_of(found[2]))
+    return False
 
 
 def read(path: Path) -> Document:
@@ -97,7 +92,7 @@ def _is_header(names: list[str]) -> bool:
 def _span(sheet: Sheet, number: int, row: list[str], roles: dict[str, int]) -> tuple[float, float]:
     times = []
     for n in roles["start"], roles["end"]:
-        if (seconds := _seconds(row[n])) is None:
+        if (seconds := seconds_of(row[n])) is None:
             raise UsageError(f"{sheet.path}, line {number}: {row[n]!r} is not a time; write 83.5 or 1:23.5")
         times.append(seconds / 1000 if _MILLISECONDS.fullmatch(_words(sheet.header[n].lower())) else seconds)
     if times[1] < times[0]:
@@ -105,15 +100,3 @@ def _span(sheet: Sheet, number: int, row: list[str], roles: dict[str, int]) -> t
     if "file" in roles and not row[roles["file"]]:
         raise UsageError(f"{sheet.path}, line {number}: it names no file")
     return times[0], times[1]
-
-
-def _seconds(text: str) -> float | None:
-    """The last point or comma is the decimal one."""
-    text = re.sub(r"\s|s$", "", text).replace(",", ".")
-    if not (match := _TIME.fullmatch(text.replace(".", "", text.count(".") - 1) if _is_grouped(text) else text)):
-        return None
-    return round(sum(float(part or 0) * unit for part, unit in zip(match.groups(), (3600, 60, 1), strict=True)), 6)
-
-
-def _is_grouped(text: str) -> bool:
-    return bool(re.fullmatch(r"\d{1,3}\.\d{3}\.\d+", text))

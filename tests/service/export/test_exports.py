@@ -26,7 +26,7 @@ def labelled(store):
 
 def test_annotations_are_read_back_by_other_parsers(labelled, inbox, tmp_path):
     for kind in "elan", "textgrid", "audacity", "webvtt":
-        run("export", kind, out := tmp_path / "out", "--store", labelled)
+        run("export", kind, out := tmp_path / "out", *["--unnamed"] * (kind != "webvtt"), "--store", labelled)
     (passage,) = ask("query", labelled, "--file", "tape01.opus")["timeline"]
     start, end = passage["start"], passage["end"]
 
