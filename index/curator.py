@@ -47,7 +47,7 @@ class Curator(Reader):
             return labels.namesakes(txn)
 
     def unplaced(self) -> list[decided.Decision]:
-        """The labels and corrections that nothing has at present."""
+        """The decisions that nothing has at present."""
         with self._store.read() as txn:
             return decided.unplaced(txn)
 

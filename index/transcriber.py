@@ -9,6 +9,7 @@ from zrstream.errors import UsageError
 from zrstream.index.curator import Curator
 from zrstream.index.decisions import labels, lines, sidecars
 from zrstream.index.ingest.file_states import signature_of
+from zrstream.index.ingest.scan import is_sidecar
 from zrstream.index.query.audience import Audience
 from zrstream.index.query.names import Names
 from zrstream.index.query.sentences import Sentence, frames_in
@@ -22,7 +23,6 @@ from zrstream.timebase import FRAME_RATE
 MAX_WORD_S = 30
 MIN_WORD_FRAMES = 8
 SHOWN_NAMES = 3
-SIDECARS = (".eaf", ".textgrid", ".srt", ".vtt")
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Transcriber(Curator):
     def note_read(self, path: StrPath, status: os.stat_result, problem: str, tiers: Sequence[str]) -> None:
         """Remember that a transcript, as it then was, has been read. Only those in the watched folder matter."""
         with self._store.write() as txn:
-            if not os.path.isabs(name := _source(txn, path)) and name.lower().endswith(SIDECARS):
+            if not os.path.isabs(name := _source(txn, path)) and is_sidecar(os.path.basename(name)):
                 sidecars.note_read(txn, name, signature_of(status), problem, list(tiers))
 
     def spelling_is_due(self) -> bool:

@@ -58,7 +58,7 @@ def place_in(txn: Transaction, recordings: list[Recording], extent: Extent) -> P
 
 def add(txn: Transaction, kind: LineKind, place: Place, text: str, wrong: bool = False) -> int:
     """One sentence or mark, as a decision of its own. Returns its id."""
-    line = Line(txn.next_decision(), time.time(), place.start, place.end, text, wrong)
+    line = Line(txn.next_decision(), time.time(), place.start, place.end, text, wrong, alone=True)
     if kind == "marks":
         line = placing.placed_mark(txn, place.sound, line)
     _save(txn, kind, place.sound, [*(txn.lines[kind].get(place.sound) or []), line])
@@ -88,8 +88,7 @@ def replace(txn: Transaction, source: str, sentences: Iterable[tuple[Place, str]
         if {*(new := kept + [Line(number, when, *key) for key, when in own.items()])} != {*old}:
             _save(txn, "sentences", sound, new)
     txn.transcripts[source] = Transcript(number, now, source, list(given) if whole else sounds)
-    if losers - {number}:
-        drop_empty_transcripts(txn)
+    _drop_if_empty(txn, losers - {number})
     return number
 
 
@@ -101,18 +100,17 @@ def undo(txn: Transaction, number: int) -> bool:
 
 def remove(txn: Transaction, kind: LineKind, chosen: Callable[[str, list[Line]], Iterable[bool]]) -> bool:
     """Delete the lines that are `chosen` from those of each sound. False if none is."""
-    removed = False
+    losers = set[int]()
     for sound, old in list(txn.lines[kind].items()):
         if len(new := [line for line, goes in zip(old, chosen(sound, old), strict=True) if not goes]) < len(old):
             _save(txn, kind, sound, new)
-            removed = True
-    if removed and kind == "sentences":
-        drop_empty_transcripts(txn)
-    return removed
+            losers |= {line.id for line in old}
+    _drop_if_empty(txn, losers)
+    return bool(losers)
 
 
-def drop_empty_transcripts(txn: Transaction) -> None:
-    for each in list(txn.transcripts.values()):
+def _drop_if_empty(txn: Transaction, numbers: set[int]) -> None:
+    for each in [each for each in (txn.transcripts.values() if numbers else ()) if each.id in numbers]:
         if not any(line.id == each.id for sound in each.sounds for line in txn.lines["sentences"].get(sound) or []):
             txn.transcripts.discard(each.source)
 

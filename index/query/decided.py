@@ -1,13 +1,13 @@
 """What people have decided, and where each decision now stands."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from zrstream.extent import ENDLESS
 from zrstream.index.decisions import anchors, labels
 from zrstream.index.query.audience import Audience
-from zrstream.index.query.written import written
-from zrstream.index.store.records import LINE_KINDS, Correction, Label, Place, printable
+from zrstream.index.query.written import placed, written
+from zrstream.index.store.records import LINE_KINDS, Correction, Label, Line, LineKind, Place, Transcript, printable
 from zrstream.index.store.transaction import Transaction
 from zrstream.timebase import FRAME_RATE
 
@@ -43,20 +43,35 @@ def _lines(txn: Transaction) -> Iterator[Decision]:
     """Each transcript, by its file's name and its first sentence; each typed sentence; each mark."""
     files = {each.id: each for each in txn.transcripts.values()}
     for kind in LINE_KINDS:
-        placed = {line.id: (of, line) for of, line in reversed(written(Audience(txn), kind))}
+        first = {line.id: (of, line) for of, line in reversed(written(Audience(txn), kind))}
         for number, line in sorted({line.id: line for own in txn.lines[kind].values() for line in own}.items()):
-            what = "sentence" if kind == "sentences" else "wrong word" if line.wrong else "word"
-            file = files.get(number)
-            said = (file.time, "transcript", printable(file.source)) if file else (line.time, what, line.text)
-            where, extent = (NO_PLACE, ""), None
-            if number in placed:
-                of, there = placed[number]
-                where, extent = ("in force", printable(of.name)), (there.start, there.end)
-            yield Decision(number, round(said[0]), *said[1:], *where, *_seconds(extent))
+            decision = _unplaced_line(kind, line, files.get(number))
+            if number in first:
+                of, there = first[number]
+                start, end = _seconds((there.start, there.end))
+                decision = replace(decision, place="in force", file=printable(of.name), start=start, end=end)
+            yield decision
+
+
+def _unplaced_line(kind: LineKind, line: Line, file: Transcript | None) -> Decision:
+    what = "sentence" if kind == "sentences" else "wrong word" if line.wrong else "word"
+    time, what, text = (file.time, "transcript", printable(file.source)) if file else (line.time, what, line.text)
+    return Decision(line.id, round(time), what, text, NO_PLACE, "", "", "")
+
+
+def _lost_lines(txn: Transaction) -> Iterator[Decision]:
+    """Those whose speech is heard nowhere. A transcript is one if that is so of all that it has for a recording."""
+    for kind in LINE_KINDS:
+        lost: dict[int, Line] = {}
+        for sound in (each for each in txn.lines[kind].keys() if each in txn.relations):  # noqa: SIM118
+            heard = {line.id for _, own in placed(Audience(txn), sound, kind) for line in own}
+            lost |= {line.id: line for line in txn.lines[kind][sound] if line.id not in heard}
+        files = {each.id: each for each in txn.transcripts.values()} if lost else {}
+        yield from (_unplaced_line(kind, line, files.get(number)) for number, line in sorted(lost.items()))
 
 
 def unplaced(txn: Transaction) -> list[Decision]:
-    """The labels and corrections that nothing has at present. A name that another label gives its topic has a place."""
+    """The decisions that nothing has at present. A name that another label gives its topic has a place."""
     places = _places(txn)
     homeless: list[Label | Correction] = [txn.labels[each] for each in sorted({*txn.labels.keys()} - {*places})]
     homeless += [txn.corrections[each] for each in sorted({*txn.corrections.keys()} - {*places})]
@@ -65,7 +80,7 @@ def unplaced(txn: Transaction) -> list[Decision]:
         _described(txn, each, NO_PLACE)
         for each in homeless
         if not (isinstance(each, Label) and each.kind == "topic" and labels.label_key(each.text) in given)
-    ]
+    ] + list(_lost_lines(txn))
 
 
 def _places(txn: Transaction) -> dict[int, str]:

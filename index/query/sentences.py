@@ -67,8 +67,7 @@ def sentences(
         return Sentence(name, *times, text, guessed, recording.channel, number)
 
     wanted = [line for line in lines if line.start < high and low < line.end]
-    files = {each.id for each in txn.transcripts.values()} if wanted else set()
-    found = [sentence(line.start, line.end, line.text, False, line.id * (line.id not in files)) for line in wanted]
+    found = [sentence(line.start, line.end, line.text, False, line.id * line.alone) for line in wanted]
     holes = [*own, *audience.closed(original), *((line.start, line.end) for line in lines)]
     for passage, *_ in list(rows_in(txn, original, (low, high))):
         rows = txn.speech[passage]

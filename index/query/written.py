@@ -1,5 +1,6 @@
 """The sentences and marked words that an audience may read, where their speech now is."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -33,7 +34,7 @@ def written(audience: Audience, kind: LineKind, only: Recording | None = None) -
     txn, found = audience.txn, defaultdict[str, list[Line]](list)
     for sound in txn.lines[kind].keys():  # noqa: SIM118
         if only is None or sound == only.id or sound in txn.relations:
-            for each, own in _placed(audience, sound, kind):
+            for each, own in placed(audience, sound, kind):
                 found[each] += own
     result: Written = []
     for each in sorted(found) if only is None else [only.id]:
@@ -42,7 +43,7 @@ def written(audience: Audience, kind: LineKind, only: Recording | None = None) -
     return result
 
 
-def _placed(audience: Audience, sound: str, kind: LineKind) -> Iterator[tuple[str, list[Line]]]:
+def placed(audience: Audience, sound: str, kind: LineKind) -> Iterator[tuple[str, list[Line]]]:
     """A sound's lines, on the timeline of each recording that has their speech."""
     txn, own = audience.txn, audience.txn.lines[kind][sound]
     if anchors.has_speech(txn, sound):
@@ -76,12 +77,13 @@ def _uppermost(own: list[Line], kind: LineKind) -> list[Line]:
     own = sorted(own, key=lambda line: (line.start, line.end, line.text))
     if len({line.id for line in own}) < 2:
         return own
-    starts, ends, ids, times = np.array([(line.start, line.end, line.id, line.time) for line in own]).T
-    keys = np.array([word_key(line.text) if kind == "marks" else "" for line in own])
+    starts, longest = [line.start for line in own], max(line.end - line.start for line in own)
 
-    def is_hidden(n: int) -> bool:
-        later = (ids != ids[n]) & ((times > times[n]) | ((times == times[n]) & (ids > ids[n]))) & (keys == keys[n])
-        shared = np.minimum(ends[later], ends[n]) - np.maximum(starts[later], starts[n])
-        return bool(2 * shared.clip(0).sum() >= ends[n] - starts[n])
+    def is_hidden(line: Line) -> bool:
+        near = own[bisect_left(starts, line.start - longest) : bisect_left(starts, line.end)]
+        later = [each for each in near if each.id != line.id and (each.time, each.id) > (line.time, line.id)]
+        over = [each for each in later if kind == "sentences" or word_key(each.text) == word_key(line.text)]
+        shared = sum(max(0, min(each.end, line.end) - max(each.start, line.start)) for each in over)
+        return 2 * shared >= line.end - line.start
 
-    return [line for n, line in enumerate(own) if not is_hidden(n)]
+    return [line for line in own if not is_hidden(line)]

@@ -37,7 +37,7 @@ def _state(txn: Transaction) -> int:
 
 
 def is_due(txn: Transaction) -> bool:
-    return bool(txn.lines["sentences"].keys() or txn.orthographies.keys()) and txn.counters.get(DONE) != _state(txn)
+    return txn.counters.get(DONE) != _state(txn) and bool(txn.lines["sentences"].keys() or txn.orthographies.keys())
 
 
 def update(store: Store, learn: bool = True) -> None:

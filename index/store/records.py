@@ -184,6 +184,7 @@ class Line(Struct, frozen=True, array_like=True):
     text: str
     wrong: bool = False  # the word is not said there
     terms: tuple[int, ...] = ()  # those that now have a sure place at a word
+    alone: bool = False  # it is a decision of its own, and not of a transcript
 
 
 class Transcript(Struct):

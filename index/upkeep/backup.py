@@ -104,5 +104,5 @@ def _warning(path: Path, backup: Path, known: bool) -> str:
     )
     return (
         f"The backup in {printable(str(backup))} is sound. It replaces the store in {printable(str(path))}, "
-        f"with any labels and corrections made since. {later}"
+        f"with any labels, corrections and transcripts taken in since. {later}"
     )

@@ -36,7 +36,7 @@ def advise(archive: "Archive") -> None:
             "topics %s have one name; `zrstream merge %s` makes them one", " and ".join(map(str, numbers)), options
         )
     if count := len(archive.unplaced()):
-        log.info("%d label(s) or correction(s) have no place at present; `zrstream export decisions` lists them", count)
+        log.info("%d decision(s) have no place at present; `zrstream export decisions` lists them", count)
 
 
 def respell(archive: "Archive") -> None:
@@ -53,7 +53,9 @@ def label(
     collection: CollectionId = None,
     broad: BroadId = None,
     hide: Annotated[bool | None, Option("--hide/--show", help="Keep a term out of topics and summaries.")] = None,
-    table: Annotated[Path | None, Option("--import", metavar="CSV", help="Read what `export labels` writes.")] = None,
+    table: Annotated[
+        Path | None, Option("--import", metavar="CSV", help="A filled-in `export labels` or `lexicon`.")
+    ] = None,
     store: StoreDir = None,
     config: Config = None,
 ) -> None:

@@ -1,9 +1,10 @@
 """A transcript is a decision: it stays with its speech, and goes with it."""
 
+import shutil
 from dataclasses import replace
 
 import pytest
-from making import drop, mp3, speech, wav
+from making import drop, example, mp3, speech, wav
 from using import put, rows
 from writing import SECRET, on_disk, sentences_of, taught, texts
 
@@ -95,6 +96,15 @@ def test_it_follows_a_renamed_and_then_edited_file_and_shows_in_an_excerpt(nine,
     nine.forget("moved.opus", start=moved[1].start + 1, end=moved[1].start + 2)
     assert not on_disk(nine.path, SAID[3])
     assert on_disk(nine.path, SAID[2])
+
+
+def test_a_transcript_whose_speech_is_gone_is_listed_and_comes_back_with_it(nine, inbox):
+    shutil.copy(example(4), inbox / "tape09.opus")
+    nine.take_in()
+    assert texts(nine, "tape09") == []
+    assert nine.status()["unplaced"] == [{"id": 1, "kind": "transcript", "text": "/texts/nine"}]
+    assert put(nine, "back.mp3", mp3(speech(9))) == "indexed"
+    assert (texts(nine, "back"), nine.unplaced()) == (SAID, [])
 
 
 def test_sentences_and_marks_survive_reindexing_of_another_copy(nine, inbox):
