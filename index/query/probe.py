@@ -15,16 +15,9 @@ from zrstream.index.ingest.file_states import recordings_of, signature_of
 from zrstream.index.ingest.model import ModelSource
 from zrstream.index.ingest.reading import digest_of, loaded
 from zrstream.index.query.audience import Asking, Audience
+from zrstream.index.query.candidates import NEIGHBOURS, likely_places
 from zrstream.index.query.names import Names
-from zrstream.index.query.search import (
-    MAX_QUERY_S,
-    MIN_QUERY_FRAMES,
-    NEIGHBOURS,
-    Hit,
-    Query,
-    likely_places,
-    stored_query,
-)
+from zrstream.index.query.search import MAX_QUERY_S, MIN_QUERY_FRAMES, Hit, Query, stored_query
 from zrstream.index.store.patch_index import PatchIndex
 from zrstream.index.store.records import Recording, printable
 from zrstream.index.store.transaction import Transaction

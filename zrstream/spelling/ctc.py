@@ -5,10 +5,11 @@ State 2k + 1 is the text's letter k, and the even states are the blanks around t
 
 import numpy as np
 
-from zrstream.arrays import Floats, Ints
+from zrstream.arrays import Floats, Ints, Mask
 from zrstream.kernel import kernel
 
 FLOOR = 1e-7  # no letter is impossible, so that a wrong transcript cannot stop the sums
+UNHEARD_LETTER, UNHEARD_SPACE = 1e-3, 1e-2  # the least chances that a search gives them
 TINY = 1e-250  # less than this is dropped, since denormal numbers are slow
 
 
@@ -53,3 +54,43 @@ def occupancy(chances: Floats, letters: Ints) -> tuple[Floats, float]:
             after_off[k] = rest + here[k]
             after_on[k] = rest + skip[k] * here[k] + (here[k - 1] if k else 0.0)
     return said, total
+
+
+def centres(said: Floats) -> Floats:
+    """The frame in the middle of each letter, from its `occupancy`."""
+    return np.maximum.accumulate(np.arange(len(said), dtype=np.float32) @ said / (said.sum(axis=0) + FLOOR))
+
+
+@kernel(fastmath=True)
+def spot(said: Floats, blanks: Floats, spaces: Floats, repeats: Mask) -> tuple[float, int, int]:
+    """The log chance that a text is said between two spaces, among any other letters; its first row, and its last + 1.
+
+    `said` is frames × the text's letters, and `repeats` marks those that are the same as the one before.
+    """
+    frames, count = said.shape
+    before, after = np.ones(frames + 1), np.ones(frames + 1)  # the chance that the nearest letter is a space
+    before[0] = after[frames] = UNHEARD_SPACE
+    for t in range(frames):
+        back = frames - 1 - t
+        before[t + 1] = min(1.0, spaces[t] + blanks[t] * before[t])
+        after[back] = min(1.0, spaces[back] + blanks[back] * after[back + 1])
+    on, off, on_from, off_from = np.zeros(count), np.zeros(count), np.zeros(count, np.int64), np.zeros(count, np.int64)
+    total, best, start, end = TINY, 0.0, 0, frames
+    for t in range(frames):
+        for k in range(count - 1, -1, -1):
+            if k:
+                direct = 0.0 if repeats[k] else on[k - 1]
+                entry, entry_from = direct + off[k - 1], on_from[k - 1] if direct > off[k - 1] else off_from[k - 1]
+            else:
+                entry, entry_from = before[t] + UNHEARD_SPACE, t
+            if on[k] > off[k]:
+                off_from[k] = on_from[k]
+            if entry > on[k]:
+                on_from[k] = entry_from
+            off[k] = (off[k] + on[k]) * (blanks[t] + FLOOR)
+            on[k] = (on[k] + entry) * (said[t, k] + UNHEARD_LETTER)
+        ending = on[count - 1] * (after[t + 1] + UNHEARD_SPACE)
+        total += ending
+        if ending > best:
+            best, start, end = ending, on_from[count - 1], t + 1
+    return np.log(total), start, end

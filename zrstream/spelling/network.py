@@ -11,6 +11,7 @@ from zrstream.frames import DIMENSIONS
 
 STRIDE = 2  # the hidden layers take a step for so many frames, and the last layer gives each frame its own scores
 FIRST_TAPS, TAPS = 6, 3
+PAUSE_FRAMES = 2  # of zeros, on each side of an utterance: they are where its outer spaces are heard
 WIDTH, BLOCKS = 160, 2
 
 Layers = list[Floats]  # (inputs + 1) × outputs each: the last row is the bias
@@ -49,6 +50,18 @@ def forward(layers: Layers, vectors: Floats, dropout: Callable[[tuple[int, ...]]
         inputs.append(hidden if layer is layers[-2] else _windows(hidden, TAPS, 1))
     scores = inputs[-1] @ layers[-1][:-1] + layers[-1][-1]
     return Pass(inputs, gates, scores.reshape(-1, scores.shape[1] // STRIDE)[: len(vectors)])
+
+
+def paused(vectors: Floats) -> Floats:
+    padded = np.zeros((len(vectors) + 2 * PAUSE_FRAMES, DIMENSIONS), np.float32)
+    padded[PAUSE_FRAMES:-PAUSE_FRAMES] = vectors
+    return padded
+
+
+def hear(layers: Layers, vectors: Floats, letters: int) -> tuple[Floats, Floats]:
+    """For each frame, the chance of each letter, and of each mark on it."""
+    scores = forward(layers, paused(vectors)).scores[PAUSE_FRAMES:-PAUSE_FRAMES]
+    return softmax(scores[:, :letters]), softmax(scores[:, letters:])
 
 
 def backward(layers: Layers, done: Pass, slopes: Floats) -> Layers:

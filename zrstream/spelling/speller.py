@@ -13,7 +13,7 @@ from zrstream.arrays import Floats, Ints
 from zrstream.frames import Frames, as_floats
 from zrstream.spelling.alphabet import SPACE, Alphabet
 from zrstream.spelling.beam import best_reading
-from zrstream.spelling.network import Layers, forward, softmax
+from zrstream.spelling.network import Layers, hear
 from zrstream.spelling.ngram import Ngram
 
 GAIN = 8.0  # brings the numbers of a frame to about 1
@@ -23,14 +23,14 @@ LAST_LETTER_FRAMES = 6  # how long the last letter of a draft lasts, at most
 
 
 class Speller:
-    def __init__(self, texts: Sequence[str], layers: Layers) -> None:
+    def __init__(self, texts: Sequence[str], layers: Layers, sounds: Floats) -> None:
         """`texts` are the transcripts' sentences, as words with one space between them."""
-        self.texts, self.layers, self.alphabet = list(texts), layers, Alphabet(texts)
+        self.texts, self.layers, self.sounds, self.alphabet = list(texts), layers, sounds, Alphabet(texts)
 
     def to_bytes(self) -> bytes:
         text = np.frombuffer("\n".join(self.texts).encode(), np.uint8)
         raw = io.BytesIO()
-        for array in (text, np.array(len(self.layers)), *(layer.astype("<f2") for layer in self.layers)):
+        for array in (text, np.array(len(self.layers)), *(each.astype("<f2") for each in (*self.layers, self.sounds))):
             np.save(raw, array)
         return raw.getvalue()
 
@@ -38,7 +38,8 @@ class Speller:
     def from_bytes(cls, raw: bytes) -> "Speller":
         file = io.BytesIO(raw)
         texts = np.load(file).tobytes().decode().split("\n")
-        return cls(texts, [np.load(file).astype(np.float32) for _ in range(np.load(file))])
+        *layers, sounds = (np.load(file).astype(np.float32) for _ in range(np.load(file) + 1))
+        return cls(texts, layers, sounds)
 
     @cached_property
     def ngram(self) -> Ngram:
@@ -61,8 +62,7 @@ class Speller:
 
     def hear(self, frames: Frames) -> tuple[Floats, Floats]:
         """For each frame, the chance of each letter, and of each mark on it."""
-        scores, letters = forward(self.layers, as_floats(frames) * GAIN).scores, len(self.alphabet.letters)
-        return softmax(scores[:, :letters]), softmax(scores[:, letters:])
+        return hear(self.layers, as_floats(frames) * GAIN, len(self.alphabet.letters))
 
     def draft(self, frames: Frames) -> list[tuple[str, int, int]]:
         """Each word of an utterance, with its first row and the one past its last."""

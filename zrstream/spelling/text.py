@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from functools import cache, lru_cache
 
+REMEMBERED_WORDS = 1 << 16
 # What a transcriber adds that nobody said. Round brackets hold speech as often as notes, so they only count doubled.
 _NOTE = re.compile(r"\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>|\(\([^()]*\)\)|\((?:laugh|cough|inaudible|unintelligible)\w*\)")
 # An apostrophe is a letter in many orthographies, and keyboards give it in many shapes.
@@ -25,6 +27,7 @@ def words_of(text: str) -> list[str]:
     return [unicodedata.normalize("NFC", word) for word in spaced.split() if any(map(str.isalnum, plain(word)))]
 
 
+@cache
 def _kept(character: str) -> str:
     kind = unicodedata.category(character)
     if kind[0] in "LMN" or character == "'" or _TONE.match(character):
@@ -37,6 +40,22 @@ def letters_of(text: str) -> list[tuple[str, str]]:
     return [(a or b, on_a or on_b) for a, on_a, b, on_b in _LETTER.findall(unicodedata.normalize("NFD", text))]
 
 
+@lru_cache(REMEMBERED_WORDS)
 def plain(word: str) -> str:
     """Without tone marks and other accents. The vowel signs of Indic scripts stay."""
     return unicodedata.normalize("NFC", "".join(letter for letter, _ in letters_of(word)))
+
+
+def matches(typed: str, written: str) -> bool:
+    """Whether two words are the same. One without marks stands for the word with any."""
+    return typed == written or plain(typed) == written or typed == plain(written)
+
+
+def places_in(words: list[str], typed: list[str]) -> list[int]:
+    """The number of the first word, wherever some words hold the typed ones."""
+    starts = range(len(words) - len(typed) + 1) if typed else ()
+    return [start for start in starts if all(map(matches, typed, words[start : start + len(typed)]))]
+
+
+def holds(sentence: str, typed: str) -> bool:
+    return bool(places_in(words_of(sentence), words_of(typed)))

@@ -8,19 +8,20 @@ import numpy as np
 from zrstream.arrays import Floats, Ints
 from zrstream.frames import DIMENSIONS
 from zrstream.spelling.ctc import occupancy
-from zrstream.spelling.network import Layers, backward, forward, softmax
+from zrstream.spelling.network import Layers, backward, forward, paused, softmax
 
-BATCH_FRAMES = 1000
+BATCH_FRAMES = 500
 RATE, DECAY, WARM_UP = 4e-3, 0.1, 0.05
-DROPOUT, NOISE, STRETCH, MIX, OFFSET, MASKS = 0.2, 0.5, 0.15, 0.0, 0.0, 0.0
+DROPOUT, NOISE, STRETCH, MIX, OFFSET, MASKS = 0.2, 0.6, 0.15, 0.4, 0.3, 0.0
 MARK_WEIGHT = 0.3
+PRIOR = 0.3
 POOL = 1 << 21
 
 
 @dataclass(frozen=True)
 class Example:
     vectors: Floats
-    letters: Ints
+    letters: Ints  # with a space at each end
     marks: Ints
 
 
@@ -80,17 +81,18 @@ def _stretched(example: Example, rng: np.random.Generator) -> Example:
     """Said a little faster or slower."""
     length = len(example.vectors)
     rows = np.linspace(0, length - 1, round(length * np.exp(rng.uniform(-STRETCH, STRETCH)))).round().astype(int)
-    return Example(example.vectors[rows], example.letters, example.marks)
+    return Example(paused(example.vectors[rows]), example.letters, example.marks)
 
 
 def _slopes(scores: Floats, batch: list[Example], letters: int) -> Floats:
     """The gradient of the loss: CTC on the letters, and cross-entropy on the marks wherever their letters are said."""
     chances, marks = softmax(scores[:, :letters]), softmax(scores[:, letters:])
+    tilted = chances * (chances.mean(axis=0) + 0.003) ** -np.float32(PRIOR)
     slopes, start = np.zeros_like(scores), 0
     letter_rows, mark_rows = np.eye(letters, dtype=np.float32), np.eye(marks.shape[1], dtype=np.float32)
     for each in batch:
         rows = slice(start, start := start + len(each.vectors))
-        said, log_chance = occupancy(chances[rows], each.letters)
+        said, log_chance = occupancy(tilted[rows], each.letters)
         if log_chance:
             wanted, any_letter = said @ letter_rows[each.letters], said.sum(axis=1, keepdims=True)
             wanted[:, :1] = 1 - any_letter
