@@ -28,8 +28,9 @@ if TYPE_CHECKING:
     from zrstream.index.query.classification import Classification
     from zrstream.index.query.description import Description
     from zrstream.index.query.evaluation import Evaluation
+    from zrstream.index.query.finding import Spot
     from zrstream.index.query.related import Relative
-    from zrstream.index.query.search import Hit
+    from zrstream.index.query.search import Hit, Query
     from zrstream.index.store.patch_index import PatchIndex
 
 StrPath = str | os.PathLike[str]
@@ -173,20 +174,44 @@ class Reader:
         return PatchIndex(self._store.path)
 
     def search(
-        self, audio: StrPath, start: float = 0.0, end: float | None = None, limit: int = 20, channel: str = ""
+        self,
+        audio: StrPath,
+        start: float = 0.0,
+        end: float | None = None,
+        limit: int = 20,
+        channel: str = "",
+        text: str = "",
+        examples: "Sequence[Spot]" = (),
+        rejections: "Sequence[Spot]" = (),
     ) -> "list[Hit]":
-        """Where else a clip, or a span of any recording, is said; the surest first."""
+        """Where else a clip, or a span of any recording, is said; the surest first. `text` is how it is written."""
         from zrstream.index.query.probe import probe
-        from zrstream.index.query.search import search
 
         end = math.inf if end is None else end
-        if not 0 <= start < end or not 1 <= limit <= MAX_HITS:
-            raise UsageError(f"the start must be from 0 and before the end, and the limit from 1 to {MAX_HITS}")
+        if not 0 <= start < end:
+            raise UsageError("the start must be from 0 and before the end")
         query = probe(self._asking, self._patches, self.model, os.fspath(audio), (start, end), channel)
-        with self._asking() as audience:
+        return self._find(text, query, examples, rejections, limit)
+
+    def search_text(
+        self, text: str, limit: int = 20, examples: "Sequence[Spot]" = (), rejections: "Sequence[Spot]" = ()
+    ) -> "list[Hit]":
+        """Where a typed word or phrase is said. Stored places, such as earlier hits, may be given for and against."""
+        return self._find(text, None, examples, rejections, limit)
+
+    def _find(
+        self, text: str, query: "Query | None", examples: "Sequence[Spot]", rejections: "Sequence[Spot]", limit: int
+    ) -> "list[Hit]":
+        from zrstream.index.query.finding import find
+
+        if not 1 <= limit <= MAX_HITS:
+            raise UsageError(f"the limit must be from 1 to {MAX_HITS}")
+        with one_thread(), self._asking() as audience:
             if waiting := queries.why_waiting(audience.txn):
                 raise UsageError(f"nothing can be searched yet: {waiting}")
-            return search(audience, self._patches, query, limit) if audience.txn.header.generation else []
+            if not audience.txn.header.generation:
+                return []
+            return find(audience, self._patches, text, query, examples, rejections, limit)
 
     def related(
         self, name: StrPath, start: float = 0.0, end: float | None = None, limit: int = listings.RELATED

@@ -6,7 +6,7 @@ from zrstream.index.query.audience import Audience
 from zrstream.index.query.spellings import Words
 from zrstream.index.query.written import Written, word_key
 from zrstream.index.store.records import printable
-from zrstream.spelling.text import plain
+from zrstream.spelling.text import holds
 from zrstream.timebase import FRAME_RATE
 
 
@@ -25,9 +25,7 @@ def matching(words: Words, text: str) -> Written:
     """The marks of a typed word. If it was marked just so, those of words with other tone marks are not its own."""
     if (key := word_key(text)) in words.marks:
         return words.marks[key]
-    return [
-        mark for other, marks in words.marks.items() if plain(key) == other or key == plain(other) for mark in marks
-    ]
+    return [mark for other, marks in words.marks.items() if holds(other, key) and holds(key, other) for mark in marks]
 
 
 def of_word(audience: Audience, text: str) -> list[Mark]:

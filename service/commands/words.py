@@ -24,7 +24,8 @@ Channel = Annotated[str, Option(metavar="NAME", help="Where the file has several
 
 
 def search(
-    audio: Annotated[str, Argument(help="A clip, any recording, or the name of one in the store.")],
+    audio: Annotated[str | None, Argument(help="A clip, any recording, or the name of one in the store.")] = None,
+    text: Annotated[str | None, Option(metavar="WORD", help="A word or phrase, as it is written.")] = None,
     start: Start = None,
     end: End = None,
     channel: Channel = "",
@@ -35,18 +36,35 @@ def search(
     store: StoreDir = None,
     config: Config = None,
 ) -> None:
-    """Find where else a word or phrase is said."""
+    """Find where a word or phrase is said: a spoken one, or a typed one."""
     from zrstream.service.commands.display import clock, heard_in, print_json, print_table
 
+    if audio is None and (text is None or (start, end, channel) != (None, None, "")):
+        raise UsageError("give a recording or a clip, with --start and --end if need be; or --text WORD alone")
     with open_store(store, config, model=model) as archive:
-        hits = (archive.public if public else archive).search(audio, start or 0.0, end, limit, channel)
+        reader = archive.public if public else archive
+        if audio is None:
+            hits = reader.search_text(text or "", limit)
+        else:
+            hits = reader.search(audio, start or 0.0, end, limit, channel, text or "")
+        unspelt = audio is None and not hits and all(each["problem"] for each in archive.status()["spelling"])
     if as_json:
         print_json({"hits": hits})
     elif hits:
         print_table(
             ["File", "Start", "End", "Score"],
-            [(heard_in(h.file, h.channel), clock(h.start), clock(h.end), f"{h.score:.2f}") for h in hits],
+            [
+                (
+                    heard_in(h.file, h.channel),
+                    clock(h.start),
+                    clock(h.end),
+                    "confirmed" if h.confirmed else f"{h.score:.2f}",
+                )
+                for h in hits
+            ],
         )
+    elif unspelt:
+        print("Nobody has named or marked that word. To find any word, `zrstream learn` from some transcripts.")
     else:
         print("Nothing like it was found.")
 

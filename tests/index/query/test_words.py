@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from using import main_topics, rows
-from writing import sentences_of, taught, texts
+from writing import SECRET, sentences_of, taught, texts
 
 from zrstream.errors import UsageError
 from zrstream.index import Archive, Clip
@@ -117,6 +117,49 @@ def test_terms_with_one_confirmed_word_show_as_one(archive):
     archive.undo(numbers[0])
     assert archive.term(first.id).label == ""
     assert [row[2] for row in rows(archive, "decisions") if row[2] != "restriction"] == ["word", "wrong word"]
+
+
+def overlap(hit, place):
+    return hit.file == place.file and hit.start < (place.start + place.end) / 2 < hit.end
+
+
+def test_with_no_transcripts_a_typed_search_finds_named_terms(archive):
+    assert archive.search_text("passengers") == []
+    term = archive.term(railways(archive).clips[0].term)
+    archive.label("term", term.id, "Mwána wé")
+    for typed in ("mwana we", "MWA\u0301NA"):
+        hits = archive.search_text(typed, 50)
+        assert all(any(overlap(hit, clip) for hit in hits) for clip in term.clips)
+        assert not any(hit.confirmed for hit in hits)
+    assert archive.search_text("mwàna") == []
+
+
+def test_every_later_search_goes_by_a_words_marks(archive):
+    first, second, third = archive.search("tape09", 24.8, 25.7)[:3]
+    archive.word("passengers", "tape09", 24.8, 25.7)
+    mark(archive, "passengers", first, wrong=True)
+    mark(archive, "Passengers", second)
+    typed, spoken = archive.search_text("passengers"), archive.search("tape09", 24.8, 25.7)
+    assert [hit.confirmed for hit in typed[:3]] == [True, True, False]
+    assert spoken[0].confirmed and overlap(spoken[0], second)
+    for hits in (typed, spoken):
+        assert not any(overlap(hit, first) for hit in hits)
+        assert sum(overlap(hit, third) for hit in hits) == 1
+    assert not any(overlap(hit, third) for hit in archive.search_text("passengers", rejections=[third]))
+    archive.restrict(second.file)
+    assert second.file not in {hit.file for hit in archive.public.search_text("passengers")}
+    with pytest.raises(UsageError, match="no file named"):
+        archive.public.search_text("passengers", examples=[second])
+
+
+def test_a_typed_search_gives_transcribed_places_and_then_guesses(learned):
+    hits = learned.search_text("locomotive", 10)
+    assert {hit.file for hit in hits if hit.confirmed} == {"tape04.opus", "tape09.opus"}
+    assert "locomotive" in learned.sentence_at(hits[0]).text
+    assert next(hit.file for hit in hits if not hit.confirmed) in railways(learned).files
+    assert learned.search_text(SECRET)[0].confirmed
+    learned.restrict("tape09", start=sentences_of(9)[1].start, end=sentences_of(9)[1].start + 0.1)
+    assert learned.public.search_text(SECRET) == []
 
 
 def test_a_mark_needs_letters_and_speech(archive):
