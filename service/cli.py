@@ -24,8 +24,8 @@ ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUM
 app.command("index", help="Take in what is new in DIR, refresh, and print the topics.")(admin.take_in)
 app.command("watch", help="Run as a daemon: take in recordings as they come, and keep the topics fresh.")(admin.take_in)
 COMMANDS: tuple[Callable[..., None], ...] = (
-    *(user.query, user.status, *words.COMMANDS, related.related, *web.COMMANDS, user.audio, export.export),
-    *(catalogue.classify, catalogue.evaluate),
+    *(user.query, user.status, *words.COMMANDS, related.related, *web.COMMANDS, user.audio, *export.COMMANDS),
+    *catalogue.COMMANDS,
     *(curating.label, curating.merge, curating.split, curating.assign, curating.undo, consent.forget, consent.restrict),
     *(admin.retry, admin.backup, admin.restore, admin.check, admin.reindex, admin.fetch_model),
 )
