@@ -15,6 +15,7 @@ from zrstream.index.query.spellings import Words
 from zrstream.index.store.transaction import Transaction
 from zrstream.span import Spans, passage_of
 
+SPELT = 5000  # without a limit, rarer terms are listed without a guess, which takes milliseconds for each
 SPELT_TOGETHER = 200  # terms in one transaction
 
 
@@ -32,11 +33,13 @@ def lexicon(asking: Asking, limit: int | None = None) -> Iterator[tuple[Any, ...
     recordings = np.bincount(distinct(numbers << 32 | places.owners[rows]) >> 32, minlength=len(terms))
     usual = _commonest(numbers, topics[rows], len(terms))
     order = np.lexsort((terms, -recordings, -counts))[:limit]
-    for part in (order[first : first + SPELT_TOGETHER] for first in range(0, len(order), SPELT_TOGETHER)):
+    for first in range(0, len(order), SPELT_TOGETHER):
+        part = order[first : first + SPELT_TOGETHER]
         with asking() as audience:
             words = Words(audience)
             names = {term: words.label(term) for term in terms[part].tolist()}
-            unnamed = (n for n in part.tolist() if words.spellers.lessons and not names[terms[n]])
+            spelt = words.spellers.lessons and first < (limit or SPELT)
+            unnamed = (n for n in part.tolist() if spelt and not names[terms[n]])
             guesses = words.guess({int(terms[n]): found[rows[firsts[n] :][: counts[n]]] for n in unnamed})
         columns = (terms[part], counts[part], recordings[part], usual[part], *places.columns(rows[firsts[part]]))
         for term, count, heard_in, topic, *example in rows_of(columns):
