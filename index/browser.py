@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from zrstream.arrays import Samples
 from zrstream.errors import UsageError
-from zrstream.index.query import shelf, topic_map
 from zrstream.index.query.audience import Asking
 from zrstream.index.query.names import Names
 from zrstream.index.query.playback import Deck
+from zrstream.index.query.shelf import Entry, entries, page, recording_named
+from zrstream.index.query.topic_map import Spot, topic_map
 from zrstream.index.store.records import LABEL_KINDS
 
 
@@ -40,27 +41,27 @@ class Browser:
 
     def shelf(
         self, text: str = "", topic: int | None = None, newest: bool = False, part: slice = slice(None)
-    ) -> tuple[int, list[shelf.Entry]]:
+    ) -> tuple[int, list[Entry]]:
         """How many files have the text in their name and speech on the topic, and the entries of a part of them."""
         with self._asking() as audience:
-            return shelf.page(audience, text, topic, newest, part)
+            return page(audience, text, topic, newest, part)
 
-    def entries(self, name: str) -> list[shelf.Entry]:
+    def entries(self, name: str) -> list[Entry]:
         """Those of one file."""
         with self._asking() as audience:
             if not (files := Names(audience).matches(name)):
                 raise UsageError("the archive has no such recording")
-            return shelf.entries(audience, files[0])
+            return entries(audience, files[0])
 
     def seconds(self, name: str, channel: str) -> float:
         """The length of a recording that may be heard."""
         with self._asking() as audience:
-            return shelf.recording_named(audience, name, channel).seconds
+            return recording_named(audience, name, channel).seconds
 
     def samples(self, deck: Deck, name: str, channel: str, span: range) -> Samples:
         """A span of a recording's samples, with silence where it is closed and past its end."""
         return deck.samples(self._asking, name, channel, span)
 
-    def topic_map(self) -> list[topic_map.Spot]:
+    def topic_map(self) -> list[Spot]:
         with self._asking() as audience:
-            return topic_map.topic_map(audience)
+            return topic_map(audience)

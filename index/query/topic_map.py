@@ -12,7 +12,6 @@ from zrstream.index.query.timeline import timeline
 from zrstream.timebase import FRAME_RATE
 
 NEIGHBOURS = 2
-MIN_LIKENESS = 0.005
 MAX_CELLS = 5_000_000  # of terms × topics; a larger table is sampled
 
 
@@ -40,7 +39,7 @@ def topic_map(audience: Audience) -> list[Spot]:
             topic,
             round(x, 3),
             round(y, 3),
-            [topics[other] for other in np.argsort(-row)[:NEIGHBOURS] if row[other] > MIN_LIKENESS],
+            [topics[other] for other in np.argsort(-row)[:NEIGHBOURS] if row[other] > 0],
             {day: round(count / FRAME_RATE / 60, 2) for day, count in frames[topic].items()},
         )
         for topic, row, (x, y) in zip(topics, likeness, _flattened(likeness).tolist(), strict=True)
@@ -48,12 +47,14 @@ def topic_map(audience: Audience) -> list[Spot]:
 
 
 def _likeness(audience: Audience, topics: list[int]) -> Doubles:
-    """Topics × topics: the cosine of their shares of each term, and 0 for a topic with itself."""
+    """Topics × topics: how far the cosine of their shares of each term exceeds what is usual for those two."""
     ids = audience.txn.arrays["topic_ids"].view("<i8").tolist()
     words = audience.txn.arrays["words"].view("<f2").reshape(-1, len(ids))
     shares = words[:: 1 + words.size // MAX_CELLS, [ids.index(topic) for topic in topics]].astype(np.float64)
     shares /= np.linalg.norm(shares, axis=0) + 1e-9
-    return shares.T @ shares * (1 - np.eye(len(topics)))
+    cosines = shares.T @ shares * (others := 1 - np.eye(len(topics)))
+    usual = cosines.sum(axis=1) / max(1, len(topics) - 1)  # a small, vague topic is somewhat like every other
+    return (cosines - usual[:, None] - usual + usual.mean()).clip(min=0) * others
 
 
 def _flattened(likeness: Doubles) -> Doubles:

@@ -1,7 +1,7 @@
-"""Short spans of a recording, to hear or to search with."""
+"""Spans of a recording, to hear or to search with."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +20,7 @@ SAME_LENGTH_S = 0.2
 MIN_SEEK_S = 3.0  # nearer the start, reading through is as quick
 MIX_SAMPLES = SAMPLE_RATE  # read on each side of a span, for a pause that shows what is hum and what is speech
 SURVEY_SAMPLES = 10 * SAMPLE_RATE  # the same, to tell which channels belong together
+PLAY_SAMPLES, MAX_PLAY_SAMPLES = 4 * SAMPLE_RATE, 64 * SAMPLE_RATE  # a first block comes soon; seeks then grow rare
 FADE_S = 0.06
 LEVEL, PEAK = 0.1, 0.95
 CODECS = {
@@ -42,8 +43,7 @@ def read_spans(
     with open(path, "rb") as file, Decoder(file) as decoder:
         margin = SURVEY_SAMPLES if length_s is None and not channel else MIX_SAMPLES
         wider = [range(max(0, span.start - margin), span.stop + margin) for span in wanted]
-        can_seek = length_s is not None and abs(decoder.declared_s - length_s) < SAME_LENGTH_S
-        blocks = decoder.excerpts(wider) if can_seek and min(spans)[0] > MIN_SEEK_S else None
+        blocks = decoder.excerpts(wider) if _should_seek(decoder, length_s, min(spans)[0]) else None
         clips = []
         for span, around, block in zip(wanted, wider, blocks or _read_through(decoder, wider), strict=True):
             inside = slice(span.start - around.start, span.stop - around.start)
@@ -54,10 +54,27 @@ def read_spans(
         return clips
 
 
+def play(path: Path, start: int, length_s: float | None, channel: str) -> Generator[Samples, None, None]:
+    """Consecutive blocks from sample `start` to the end of the file, which stays open until they are closed."""
+    with open(path, "rb") as file, Decoder(file) as decoder:
+        size, seeking = PLAY_SAMPLES, _should_seek(decoder, length_s, start / SAMPLE_RATE)
+        while seeking and (sought := decoder.excerpts([range(start, start + size)])):
+            yield (samples := downmix(sought[0].only(named(channel, sought[0].channels))))
+            if len(samples) < size:
+                return
+            start, size = start + size, min(2 * size, MAX_PLAY_SAMPLES)
+        for block in decoder.channels(start, PLAY_SAMPLES):
+            yield downmix(block.only(named(channel, block.channels)))
+
+
+def _should_seek(decoder: Decoder, length_s: float | None, start_s: float) -> bool:
+    return length_s is not None and abs(decoder.declared_s - length_s) < SAME_LENGTH_S and start_s > MIN_SEEK_S
+
+
 def _read_through(decoder: Decoder, spans: Sequence[range]) -> list[Block]:
     parts: list[list[Block]] = [[] for _ in spans]
-    position = 0
-    for block in decoder.channels():
+    position = min(span.start for span in spans)
+    for block in decoder.channels(position, PLAY_SAMPLES):
         for part, span in zip(parts, spans, strict=True):
             if (samples := block.samples[:, max(0, span.start - position) : max(0, span.stop - position)]).shape[1]:
                 part.append(Block(block.channels, samples.copy()))

@@ -1,0 +1,56 @@
+"""Work that would hold up listeners, done in another process."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from operator import methodcaller
+from pathlib import Path
+from typing import Any
+
+import anyio
+import anyio.to_process
+
+from zrstream.errors import ZrstreamError
+from zrstream.index import Archive, Deck, Resident
+
+log = logging.getLogger(__name__)
+
+ROUND_S, RETRY_S = 15.0, 600.0
+
+
+def _on_store(store: Path, work: Callable[[Archive], Any]) -> Any:
+    with Archive(store) as archive:
+        return work(archive)
+
+
+async def _apart(store: Path, method: str, *arguments: object) -> Any:
+    work = methodcaller(method, *arguments)
+    try:
+        return await anyio.to_process.run_sync(
+            _on_store, store, work, cancellable=True, limiter=anyio.CapacityLimiter(1)
+        )
+    except anyio.BrokenWorkerProcess as error:
+        raise ZrstreamError("the process that did the work was stopped, perhaps for lack of memory") from error
+
+
+def apart(archive: Archive, method: str, *arguments: object) -> Any:
+    """Call a method of the archive in another process, from a route. Fitting topics holds Python's lock."""
+    return anyio.from_thread.run(partial(_apart, archive.path, method, *arguments))
+
+
+async def keep_house(archive: Resident, deck: Deck) -> None:
+    """Close files that nobody plays, and learn from typed sentences where no daemon does."""
+
+    def must_learn() -> bool:
+        deck.close_idle()
+        with archive.in_use():
+            return archive.spelling_is_due() and not archive.status()["running"]
+
+    while True:
+        await anyio.sleep(ROUND_S)
+        try:
+            if await anyio.to_thread.run_sync(must_learn):
+                await _apart(archive.path, "spell")
+        except (ZrstreamError, OSError) as error:
+            log.warning("cannot learn from the new sentences: %s", error)
+            await anyio.sleep(RETRY_S)

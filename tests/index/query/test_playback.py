@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from making import decode, media, mp3, speech, wav
+
+from zrstream.audio import clip
+from zrstream.index import Clip, Deck
+from zrstream.index.query import playback
+
+FORMS = {
+    "wav": wav,
+    "mp3": mp3,
+    "video": lambda samples: media(samples, "matroska", "aac", video=True),
+    "no index": lambda samples: media(samples, "adts", "aac"),
+    "chained": lambda samples: b"".join(media(half, "ogg", "libopus") for half in np.array_split(samples, 2)),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_playing_from_any_point_gives_what_reading_through_does(form, tmp_path):
+    (path := tmp_path / "file").write_bytes(FORMS[form](speech(1)))
+    whole, decoder = decode(path.read_bytes())
+    for start in 0, 123_457:
+        played = np.concatenate(list(clip.play(path, start, decoder.seconds, "")))
+        assert abs(len(played) - len(whole[start:])) < 400
+        for second in range(0, len(played) - 32_000, 32_000):  # timestamps may be rounded to a millisecond
+            part, true = played[second + 16 :][:31_968], whole[start + second :][:32_000]
+            assert np.correlate(true, part).max() > 0.95 * np.linalg.norm(true) * np.linalg.norm(part)
+
+
+def test_spans_that_follow_each_other_open_the_file_once_and_few_stay_open(archive, monkeypatch):
+    opened, deck, real = [], Deck(), clip.play
+    monkeypatch.setattr(clip, "play", lambda *arguments: opened.append(real(*arguments)) or opened[-1])
+    monkeypatch.setattr(playback, "MAX_TAPES", 2)
+    for start in 0, 1000, 2000, 9000, 20_000, 40_000:
+        archive.browser.samples(deck, "tape01.opus", "", range(start, start + 1000))
+    assert [each.gi_frame is not None for each in opened] == [False, False, True, True]
+    deck.close_idle(0)
+    assert not any(each.gi_frame for each in opened)
+
+
+def test_only_linked_places_have_a_dotplot(archive):
+    a, b = ((Clip(*row[:3], 0), Clip(*row[3:6], 0)) for row in list(archive.table("links")[1])[::2000][:2])
+    assert archive.compare(*a) and archive.compare(*b[::-1])
+    one, other = (topic.clips[0] for topic in archive.topics()[:2])
+    assert archive.compare(one, other) is None
