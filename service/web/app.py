@@ -28,6 +28,7 @@ ROUTES = (*browsing.ROUTES, *sound.ROUTES, *finding.ROUTES, *deciding.ROUTES)
 MAX_BODY_BYTES = 8_000_000
 COOKIE_S = 90 * 86_400
 BODY_S = 60
+UNREADABLE = "that sound cannot be read now: tell the archive's curator"
 
 
 class Site:
@@ -93,8 +94,10 @@ class Site:
             return await anyio.to_thread.run_sync(answer, limiter=self._lanes[route.lane])
         except ConflictError as error:
             return JSONResponse({"error": str(error), "now": error.now}, 409)
-        except (UsageError, AudioError) as error:
+        except UsageError as error:
             raise HTTPException(400, str(error)) from error
+        except AudioError as error:
+            raise HTTPException(400, str(error) if invitation.role == "curator" else UNREADABLE) from error
         except (ZrstreamError, OSError) as error:  # these name the server's own files
             log.error("%s: %s", route.path, error)
             told = str(error) if invitation.role == "curator" else "the archive cannot answer now: tell its curator"

@@ -1,9 +1,6 @@
 """Routes that find a word: typed, given as places in the archive, or spoken into a microphone."""
 
-import io
 import tempfile
-import zipfile
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Struct
@@ -11,6 +8,7 @@ from starlette.responses import Response
 
 from zrstream.errors import AudioError, UsageError
 from zrstream.index import Reader
+from zrstream.service.export.concordance import concordance_zip
 from zrstream.service.web.browsing import with_sentences
 from zrstream.service.web.routes import Place, Route, Text, Visit
 
@@ -19,6 +17,7 @@ if TYPE_CHECKING:
 
 MAX_HITS, MAX_PLACES = 200, 100
 MAX_CLIP_BYTES = 5_000_000
+MAX_CONCORDANCE_S = 600
 
 Places = Annotated[list[Place], Meta(max_length=MAX_PLACES)]
 
@@ -31,6 +30,14 @@ class Search(Struct):
     examples: Places = []
     rejections: Places = []
     limit: Annotated[int, Meta(ge=1, le=MAX_HITS)] = 20
+
+
+class Scored(Place, kw_only=True):
+    score: float
+
+
+class Found(Struct):
+    places: Annotated[list[Scored], Meta(min_length=1, max_length=MAX_HITS)]
 
 
 def _hits(reader: Reader, asked: Search) -> "list[Hit]":
@@ -53,22 +60,17 @@ def search(visit: Visit, asked: Search) -> object:
     }
 
 
-def concordance(visit: Visit, asked: Search) -> Response:
-    from zrstream.service.export.concordance import write_concordance
+def concordance(visit: Visit, asked: Found) -> Response:
+    from zrstream.index.query.search import Hit
 
-    with (
-        tempfile.TemporaryDirectory(prefix="zrstream-") as scratch,
-        zipfile.ZipFile(data := io.BytesIO(), "w") as packed,
-    ):
-        write_concordance(visit.reader, _hits(visit.reader, asked), folder := Path(scratch, "concordance"))
-        for path in sorted(folder.rglob("*")):
-            packed.write(path, path.relative_to(scratch))
-    return Response(
-        data.getvalue(), 200, {"Content-Disposition": 'attachment; filename="concordance.zip"'}, "application/zip"
-    )
+    if sum(place.end - place.start for place in asked.places) > MAX_CONCORDANCE_S:
+        raise UsageError(f"the places of a concordance last at most {MAX_CONCORDANCE_S} s together")
+    hits = [Hit(each.file, each.start, each.end, each.score, each.channel) for each in asked.places]
+    headers = {"Content-Disposition": 'attachment; filename="concordance.zip"'}
+    return Response(concordance_zip(visit.reader, hits), 200, headers, "application/zip")
 
 
 ROUTES = (
     Route("POST", "/api/search", "listener", search, "searching"),
-    Route("POST", "/api/concordance", "listener", concordance, "searching"),
+    Route("POST", "/api/concordance", "listener", concordance, "packing"),
 )

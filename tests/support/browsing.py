@@ -4,6 +4,8 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
+PATIENCE_MS = 60_000  # only keeps a broken run from hanging
+
 
 def go(page, view, **parameters):
     page.evaluate(

@@ -42,7 +42,8 @@ function opener(slot, classes, key, children, build) {
   return node;
 }
 
-const field = (label, input) => el("label.field", {}, el("span", {}, label), input);
+let fieldCount = 0;
+const field = (label, input) => el("div.field", {}, el("label", { htmlFor: input.id = `field-${++fieldCount}` }, label), input);
 const textInput = (value, properties) => el("input", { value, dir: "auto", autocomplete: "off", spellcheck: false, autocapitalize: "off", ...properties });
 
 /** Sends what its writer saw. If someone else has written there since, that is shown, and a second save replaces it. */

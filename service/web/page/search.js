@@ -72,8 +72,9 @@ function keepButton(slot, { like, unlike }) {
   });
 }
 
-async function downloadConcordance(asked) {
-  const url = URL.createObjectURL(await (await post("concordance", asked)).blob());
+async function downloadConcordance(hits) {
+  const places = hits.map(hit => ({ ...spanOf(hit), score: hit.score }));
+  const url = URL.createObjectURL(await (await post("concordance", { places })).blob());
   el("a", { href: url, download: "concordance.zip" }).click();
   setTimeout(URL.revokeObjectURL, 10_000, url);
 }
@@ -92,7 +93,7 @@ async function searchView(parameters) {
   return [title, [top, exampleList(search, clip, marks), hits.length === 0 ? el("p.caution", {}, problem ?? nothing) : section(`${plural(hits.length, "place")}, the surest first`,
     el("div.row", {},
       playButton(".summary", hits.map(clipSound), "Play all"),
-      button(".quiet", () => downloadConcordance(asked).catch(complain), icon("download"), "Download concordance"),
+      button(".quiet", () => downloadConcordance(hits).catch(complain), icon("download"), "Download concordance"),
       isCurator() && !search.text && search.like.length > 0 && keepButton(slot, search)),
     slot,
     el("p.note.keys", {}, "In the list: ", facts(...[["↓", "plays the next"], ["S", "its sentence"], ["R", "right"], ["W", "wrong"]].map(([key, does]) => el("span", {}, el("kbd", {}, key), ` ${does}`)))),

@@ -1,5 +1,6 @@
 import shutil
 
+import browsing
 import pytest
 from making import speech, wav
 from playwright.sync_api import expect, sync_playwright
@@ -8,7 +9,7 @@ from serving import furnish, serving
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 PHONE = {"width": 360, "height": 640}
 
-expect.set_options(timeout=60_000)  # only keeps a broken run from hanging
+expect.set_options(timeout=browsing.PATIENCE_MS)
 
 
 @pytest.fixture(scope="session")
@@ -42,7 +43,7 @@ def visit(browser):
     def open_page(address):
         page = browser.new_page(viewport=PHONE, offline=address.startswith("file:"), permissions=["microphone"])
         own = (address.partition("?")[0].removesuffix("index.html"), "blob:")
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(browsing.PATIENCE_MS)
         page.on("pageerror", faults.append)
         page.on("dialog", faults.append)
         page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))

@@ -15,7 +15,8 @@ from zrstream.service.web import guard
 from zrstream.service.web.app import Site
 from zrstream.service.web.invitations import Invitations
 
-OPEN, WHOLE = {"file": "tape03.opus", "start": 2, "end": 3}, {"file": SECRET, "start": 1, "end": 4}
+OPEN = {"file": "tape03.opus", "start": 2, "end": 3, "score": 1}
+WHOLE = OPEN | {"file": SECRET}
 # For every route: who may use it, and requests that it answers for a curator. Those to change things are in vain.
 RULES = {
     "GET /": ("stranger", [{}]),
@@ -36,7 +37,7 @@ RULES = {
         "listener",
         [{"text": "bread"}, {"text": "bowl"}, {"examples": [WHOLE]}, {"examples": [CLOSED]}],
     ),
-    "POST /api/concordance": ("listener", [{"text": "bread", "limit": 4}, {"examples": [WHOLE], "limit": 2}]),
+    "POST /api/concordance": ("listener", [{"places": [OPEN, CLOSED | {"score": 1}]}, {"places": [WHOLE]}]),
     "GET /api/status": ("curator", [{}]),
     "GET /api/decisions": ("curator", [{}]),
     "POST /api/label": ("curator", [{"kind": "topic", "id": 999, "was": ""}]),

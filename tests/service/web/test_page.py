@@ -66,9 +66,9 @@ def test_back_and_reload_keep_the_filters_and_never_leave_the_page(page):
     page.go_back()
     expect(page.locator(".recording")).to_have_count(count)
     expect(page.get_by_label("Topic", exact=True)).not_to_have_value("")
-    page.get_by_label("Name").fill("tape")
+    page.get_by_label("Name", exact=True).fill("tape")
     page.reload()
-    expect(page.get_by_label("Name")).to_have_value("tape")
+    expect(page.get_by_label("Name", exact=True)).to_have_value("tape")
     assert 0 < page.locator(".recording").count() < count < 27
 
     go(page, "")
@@ -83,7 +83,7 @@ def test_every_file_is_found_by_its_name_in_any_script_and_its_row_opens(page):
     go(page, "recordings")
     names = {"twin": "A copy", "broken": "Could not be read", "HUSH": "No speech", "कील": "कील", "bande": ACCENTED}
     for typed, shown in (names | {"النجوم": ARABIC, "Bándé": ACCENTED, "river": "station_master"}).items():
-        page.get_by_label("Name").fill(typed)
+        page.get_by_label("Name", exact=True).fill(typed)
         expect(page.locator(".recording")).to_contain_text([shown])
         expect(page.locator(".recording")).to_have_count(1)
     assert page.locator(".recording .file").evaluate(LINES)[1] == 1
@@ -146,7 +146,7 @@ def test_ten_thousand_recordings_come_a_page_at_a_time_and_show_more_keeps_the_f
     expect(page.locator(".recording").nth(50)).to_be_focused()
     page.reload()
     expect(page.locator(".recording")).to_have_count(100)
-    page.get_by_label("Name").fill("bande 0999")
+    page.get_by_label("Name", exact=True).fill("bande 0999")
     expect(page.locator(".recording")).to_have_count(10)
 
 

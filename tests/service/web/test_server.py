@@ -63,4 +63,5 @@ def test_corrections_withdrawals_and_a_restore_while_it_runs(store, inbox, tmp_p
         assert samples[:70_000].any() and not samples[80_000:240_000].any() and samples[250_000:].any()
 
         (inbox / "tape01.opus").unlink()
-        assert b"not mounted" in listener.get("audio", **TAPE).body
+        assert b"not mounted" in curator.get("audio", **TAPE).body
+        assert b"inbox" not in listener.post("concordance", places=[TAPE | {"end": 6, "score": 1}]).body
