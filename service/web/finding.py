@@ -1,7 +1,7 @@
 """Routes that find a word: typed, given as places in the archive, or spoken into a microphone."""
 
 import tempfile
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 from starlette.responses import Response
@@ -11,9 +11,6 @@ from zrstream.index import Reader
 from zrstream.service.export.concordance import concordance_zip
 from zrstream.service.web.browsing import with_sentences
 from zrstream.service.web.routes import Place, Route, Text, Visit
-
-if TYPE_CHECKING:
-    from zrstream.index import Hit
 
 MAX_HITS, MAX_PLACES = 200, 100
 MAX_CLIP_BYTES = 5_000_000
@@ -40,7 +37,7 @@ class Found(Struct):
     places: Annotated[list[Scored], Meta(min_length=1, max_length=MAX_HITS)]
 
 
-def _hits(reader: Reader, asked: Search) -> "list[Hit]":
+def _hits(reader: Reader, asked: Search) -> list[Any]:
     if not asked.clip:
         return reader.search_text(asked.text, asked.limit, asked.examples, asked.rejections)
     with tempfile.NamedTemporaryFile(prefix="zrstream-") as file:
@@ -61,11 +58,9 @@ def search(visit: Visit, asked: Search) -> object:
 
 
 def concordance(visit: Visit, asked: Found) -> Response:
-    from zrstream.index.query.search import Hit
-
     if sum(place.end - place.start for place in asked.places) > MAX_CONCORDANCE_S:
         raise UsageError(f"the places of a concordance last at most {MAX_CONCORDANCE_S} s together")
-    hits = [Hit(each.file, each.start, each.end, each.score, each.channel) for each in asked.places]
+    hits: list[Any] = asked.places  # they have all that a concordance reads of a hit
     headers = {"Content-Disposition": 'attachment; filename="concordance.zip"'}
     return Response(concordance_zip(visit.reader, hits), 200, headers, "application/zip")
 

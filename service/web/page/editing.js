@@ -26,7 +26,7 @@ function opener(slot, classes, key, children, build) {
     if (!made) return;
     const confirm = el(`button.${made.grave ? "grave" : "primary"}`, {}, made.verb), cancel = button("", close, "Cancel");
     const form = el("form.panel", { opener: node, "data-returns": key }, made.contents, el("div.row", {}, confirm, cancel));
-    form.onkeydown = event => event.key === "Escape" && !event.isComposing && close();
+    form.addEventListener("keydown", event => event.key === "Escape" && !event.isComposing && close());
     form.onsubmit = async event => {
       event.preventDefault();
       if (form.ariaBusy) return;

@@ -39,7 +39,8 @@ def test_spans_that_follow_each_other_open_the_file_once_and_few_stay_open(archi
 
 
 def test_only_linked_places_have_a_dotplot(archive):
-    a, b = ((Clip(*row[:3], 0), Clip(*row[3:6], 0)) for row in list(archive.table("links")[1])[::2000][:2])
-    assert archive.compare(*a) and archive.compare(*b[::-1])
+    for row in list(archive.table("links")[1])[::200]:
+        pair = Clip(*row[:3], 0), Clip(*row[3:6], 0)
+        assert archive.compare(*pair) or archive.compare(*pair[::-1])
     one, other = (topic.clips[0] for topic in archive.topics()[:2])
     assert archive.compare(one, other) is None

@@ -65,15 +65,21 @@ def test_a_word_is_found_by_saying_it_and_by_typing_it_and_a_curators_mark_is_ke
     page.keyboard.press("Enter")
     assert subjects[page.locator(".hits .file").first.text_content()] == "baking"
 
+    page.locator(".hits .round").first.press("r")
+    press(page, "Keep as a word…")
+    page.get_by_label("How is it written?").fill("Pão")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("searchbox")).to_have_value("Pão")
+    page.locator(".hits li:not(.confirmed) .round").first.press("r")
+    expect(page.locator(".hits .confirmed")).to_have_count(2)
+    press(page, "Undo")
+    told(page, "Undone")
+    assert len(server.listener.post("search", text="pao").json["marks"]) == 1
+    page.get_by_role("button", name="Take back").press("Enter")
+    expect(page.locator("main")).to_contain_text("Nothing was found")
     page.get_by_role("searchbox").fill("Sourdough")
     page.keyboard.press("Enter")
     expect(page.locator(".hits mark").first).to_have_text("sourdough")
-    page.locator(".hits .round").first.press("r")
-    expect(page.locator(".hits li").first).to_contain_text("Confirmed")
-    assert len(server.listener.post("search", text="sourdough").json["marks"]) == 1
-    press(page, "Undo")
-    told(page, "Undone")
-    assert server.listener.post("search", text="sourdough").json["marks"] == []
 
 
 def test_two_curators_do_not_overwrite_each_other_unawares(visit, server):
