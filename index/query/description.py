@@ -18,7 +18,7 @@ from zrstream.timebase import FRAME_RATE
 from zrstream.topics import classifier
 
 MIN_SHARE, MIN_SECONDS = 0.1, 60  # of an item's speech: a topic or a subject needs either
-MIN_CONFIDENCE = 0.5
+MIN_CONFIDENCE, ABOVE_CHANCE = 0.5, 0.15  # of two subjects, one always has half
 KEYWORDS = 10
 
 
@@ -96,7 +96,7 @@ def _said(words: Words, parts: list[Part], topics: list[queries.Topic]) -> list[
 def _guesses(
     audience: Audience, parts: list[Part], items: list[tuple[list[int], Sequence[str]]]
 ) -> list[tuple[str, float]]:
-    """A subject and its confidence for each part; nothing without two subjects to learn from."""
+    """A subject and its confidence for each part, 0 if it is low; nothing without two subjects to learn from."""
     examples = _examples(parts, [(rows, given) for rows, given in items if rows and given])
     subjects = [subject for subject, _ in Counter(examples.values()).most_common(MAX_LABELS)]
     if len(subjects) < 2:
@@ -111,7 +111,9 @@ def _guesses(
 
     classes = np.array([numbers.get(examples.get(row, ""), -1) for row in range(len(parts))])
     guessed = classifier.predict(features(audience.txn, [part.stretches for part in parts], row_at), classes)
-    return [(subjects[n], float(chance)) for n, chance in zip(guessed.classes, guessed.confidences, strict=True)]
+    least = max(MIN_CONFIDENCE, 1 / len(subjects) + ABOVE_CHANCE)
+    chances = np.where(guessed.confidences >= least, guessed.confidences, 0).tolist()
+    return [(subjects[n], chance) for n, chance in zip(guessed.classes, chances, strict=True)]
 
 
 def _examples(parts: list[Part], items: list[tuple[list[int], Sequence[str]]]) -> dict[int, str]:
@@ -144,6 +146,4 @@ def _subjects(parts: list[Part], guesses: list[tuple[str, float]], given: Sequen
     names = list(dict.fromkeys(subject for subject, _ in guesses))
     ranked = (names[n] for n, _ in _notable(parts, [names.index(subject) for subject, _ in guesses]))
     chances = {name: max(chance for subject, chance in guesses if subject == name) for name in ranked}
-    return [
-        (name, round(chance, 2)) for name, chance in chances.items() if name not in given and chance >= MIN_CONFIDENCE
-    ]
+    return [(name, round(chance, 2)) for name, chance in chances.items() if name not in given and chance]

@@ -71,18 +71,18 @@ def annotations(
                 *(_in_turn([each for each in said if each.guessed == guessed]) for guessed in (False, True)),
             )
 
-    return {(recording.name, recording.channel): partial(make, recording.id) for recording in recordings}
+    return {(name, recording.channel): partial(make, recording.id) for name, recording in recordings}
 
 
-def _annotated(audience: Audience, names: list[str]) -> list[Recording]:
-    """The recordings of the named files, which may be copies, or all that are not."""
+def _annotated(audience: Audience, names: list[str]) -> list[tuple[str, Recording]]:
+    """With their names: the recordings of the named files, which may be copies, or else all that are not."""
     found, finder = [], Names(audience)
     for file in map(finder.find, names):
         own = filter(audience.knows, recordings_of(audience.txn, file.digest))
         if not (heard := [each for each in own if original_of(audience.txn, each)[0].passages]) or file.withdrawn:
             raise UsageError(f"{printable(file.name)} has nothing to export: it is {file.state} ({file.reason})")
-        found += heard
-    return found or audience.recordings()
+        found += [(file.name, each) for each in heard]
+    return found or [(each.name, each) for each in audience.recordings()]
 
 
 def _title(topic: queries.Topic) -> str:

@@ -57,12 +57,18 @@ def copy_writers(
     for path, found in zip(targets.values(), archive.recordings_meant(wanted), strict=True):
         if isinstance(found, UsageError):
             raise UsageError(f"{printable(str(path))}: {found}. Name its recording with --file")
+        try:
+            reader.file(found[1])
+        except UsageError as error:
+            raise UsageError(f"{printable(str(path))}: its recording is restricted, and has no public tiers") from error
         meant.append(found)
+    makers = reader.annotations(*{name for _, name in meant}, unnamed=unnamed, text=True)
 
     def write(path: Path, target: Path, name: str, origin: float, out: BinaryIO) -> None:
         tiers = {
             _of_channel(tier, channel): [(start - origin, end - origin, text) for start, end, text in spans]
-            for (_, channel), make in reader.annotations(name, unnamed=unnamed, text=True).items()
+            for (file, channel), make in makers.items()
+            if file == name
             for tier, spans in _tiers(make()).items()
         }
         out.write(elan.extended(path, target.parent, tiers) if kind == "elan" else textgrid.extended(path, tiers))

@@ -3,6 +3,7 @@
 import math
 import os
 from datetime import UTC, datetime
+from heapq import merge
 from itertools import count
 from pathlib import Path
 from xml.etree import ElementTree
@@ -69,7 +70,7 @@ def _with_tiers(root: Element, tiers: dict[str, Tier]) -> bytes:
     counters = root.findall("HEADER/PROPERTY[@NAME='lastUsedAnnotationId']")
     taken |= {f"a{last_used.text}" for last_used in counters}
     slots, numbers = (count(_last_number(taken, prefix) + 1) for prefix in ("ts", "a"))
-    added, kind = [], free_name("zrstream", taken)
+    added, new_slots, kind = [], [], free_name("zrstream", taken)
     if (order := root.find("TIME_ORDER")) is None:
         added.append(order := Element("TIME_ORDER"))
     for name, spans in fitted(tiers, [tier.get("TIER_ID", "") for tier in root.iter("TIER")], 0, math.inf).items():
@@ -79,15 +80,21 @@ def _with_tiers(root: Element, tiers: dict[str, Tier]) -> bytes:
             aligned.set("ANNOTATION_ID", f"a{next(numbers)}")
             for key, seconds in zip(("TIME_SLOT_REF1", "TIME_SLOT_REF2"), times, strict=True):
                 aligned.set(key, slot := f"ts{next(slots)}")
-                SubElement(order, "TIME_SLOT", TIME_SLOT_ID=slot, TIME_VALUE=str(round(float(seconds) * 1000)))
+                new_slots.append(Element("TIME_SLOT", TIME_SLOT_ID=slot, TIME_VALUE=str(round(float(seconds) * 1000))))
             SubElement(aligned, "ANNOTATION_VALUE").text = text
+    order[:] = merge(order, sorted(new_slots, key=_time), key=_time)
     added.append(Element("LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID=kind, TIME_ALIGNABLE="true", GRAPHIC_REFERENCES="false"))
     place = max((n + 1 for n, each in enumerate(root) if each.tag in BEFORE_TIERS), default=0)
     root[place:place] = added
     for last_used in counters:  # ELAN numbers new annotations from it
         last_used.text = str(next(numbers) - 1)
-    ElementTree.indent(root, "    ")
+    ElementTree.indent(root, (root.text or "").rpartition("\n")[2] or "    ")
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'.encode()
+
+
+def _time(slot: Element) -> float:
+    """A slot with no time stays right after the one before it."""
+    return float(slot.get("TIME_VALUE", 0))
 
 
 def _last_number(ids: set[str], prefix: str) -> int:

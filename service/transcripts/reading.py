@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from statistics import median
 
 from zrstream.errors import UsageError
+from zrstream.service.export.spreadsheet import WORKBOOKS
 from zrstream.service.transcripts import elan, subtitles, table, textgrid
 from zrstream.service.transcripts.choice import choose
 from zrstream.service.transcripts.transcript import Document, Line, Tier, Transcript, shifted
@@ -21,7 +22,8 @@ READERS: dict[str, Callable[[Path], Document]] = {
     ".csv": table.read,
     ".tsv": table.read,
 }
-SUFFIXES = tuple(READERS)  # in lower case. A file that is named outright is read as a table, whatever else it ends in
+SUFFIXES = tuple(READERS)  # in lower case
+TABLES = (".txt", ".tab", *WORKBOOKS)  # tried as tables only if they are named outright
 
 WORD_S = 0.8  # a tier of single words whose usual one is shorter is aligned word by word
 PAUSE_S = 0.25
@@ -40,6 +42,10 @@ def is_transcript(path: Path) -> bool:
 def read_transcript(path: str | os.PathLike[str], tiers: Sequence[str] = ()) -> Transcript:
     """The sentences of the named `tiers`, or of the obvious ones. Raises `UsageError`, which names the file."""
     path = Path(path)
+    if path.suffix.lower() not in (*SUFFIXES, *TABLES):
+        raise UsageError(
+            f"{path} is not a transcript: give ELAN (.eaf), .TextGrid, .srt, .vtt, or a table (.csv, .tsv)"
+        )
     document = READERS.get(path.suffix.lower(), table.read)(path)
     chosen = choose(path, [_tidied(tier) for tier in document.tiers], tiers)
     lines = sorted({line for tier in chosen for line in _sentences(tier.lines)}, key=lambda line: (line.file, line))

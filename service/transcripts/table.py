@@ -38,9 +38,7 @@ def has_times(path: Path) -> bool:
 def read(path: Path) -> Document:
     """Each column of text is a tier, unless a column names the tier of each row."""
     if (sheet := find_sheet(path, read_text(path), _is_header)) is None:
-        raise UsageError(
-            f"{path} is not ELAN, TextGrid, SRT or WebVTT, and has no header line with the columns start, end and text"
-        )
+        raise UsageError(f"{path} has no header line with the columns start, end and text")
     names, roles = sheet.names, _roles(sheet.names)
     texts = [n for n, name in enumerate(names) if name and not _role(name)]
     if not texts:

@@ -12,6 +12,9 @@ from zrstream.service.transcripts.transcript import Document, Line, Tier
 # Praat saves UTF-16 as soon as a text has a letter outside ASCII.
 ENCODINGS = {codecs.BOM_UTF16_BE: "utf-16-be", codecs.BOM_UTF16_LE: "utf-16-le"}
 TIER_COUNT = re.compile(r"<exists>\s*(?:size ?= ?)?(\d+)")
+SHORT = 'File type = "ooTextFile short"\n"TextGrid"\n\n'
+HEADING_VALUES, TIER_VALUES = 4, 5  # each ends with a count
+_VALUE = re.compile(r'!.*|("[^"]*(?:""[^"]*)*"|<exists>|(?<![^\s=])-?\d[\d.eE+-]*)')
 
 
 def read(path: Path) -> Document:
@@ -36,13 +39,20 @@ def parse(path: Path) -> tuple[str, str, dict[str, Any]]:
             f"{path} is not UTF-8 or UTF-16 text: in Praat, choose UTF-8 in the text writing settings, "
             'then "Save as text file"'
         ) from error
-    damaged = UsageError(f"{path} is damaged, or is not a TextGrid: open it in Praat and save it again")
+    # praatio misreads exponents, minus signs and "item [" in the long format, so it is given the values alone.
+    values = [value for value in _VALUE.findall(text) if value][2:]
     try:
-        grid = textgrid_io.parseTextgridStr(re.sub("\r\n?", "\n", text.strip()) + "\n", includeEmptyIntervals=True)
+        grid = textgrid_io.parseTextgridStr(SHORT + "\n".join([*values, ""]), includeEmptyIntervals=True)
+        position = HEADING_VALUES
         for tier in grid["tiers"]:
             tier["entries"] = [(*map(float, times), label) for *times, label in tier["entries"]]
-    except (errors.PraatioException, ValueError, LookupError, AttributeError, TypeError) as error:
-        raise damaged from error
-    if not (count := TIER_COUNT.search(text)) or int(count[1]) != len(grid["tiers"]):
-        raise damaged
+            if int(values[position + TIER_VALUES - 1]) != len(tier["entries"]):
+                raise ValueError("a tier is cut short")
+            position += TIER_VALUES + sum(map(len, tier["entries"]))
+        if not TIER_COUNT.search(text) or int(values[HEADING_VALUES - 1]) != len(grid["tiers"]):
+            raise ValueError("a tier is missing")
+    except (errors.PraatioException, ValueError, LookupError) as error:
+        raise UsageError(
+            f'{path} is damaged, or is not a TextGrid: open it in Praat and "Save as text file"'
+        ) from error
     return text, encoding, grid

@@ -102,3 +102,8 @@ def test_the_command_never_writes_over_the_sheet(indexed, tmp_path):
     said = run("catalogue", sheet, tmp_path / "new.csv", "--store", indexed).stderr
     assert "column Tape" in said and "tape99" in said and "--subjects" in said
     assert "Bread,tape01,topic " in (tmp_path / "new.csv").read_text()
+
+
+def test_subjects_that_have_nothing_to_do_with_the_speech_are_not_proposed(reader, subjects, tmp_path):
+    lines = [f"{name},{'ab'[n % 2] * (n % 6 < 4)}" for n, name in enumerate(sorted(subjects, key=subjects.get))]
+    assert not any(row[4] for row in parsed(complete(reader, tmp_path, "\n".join(["file,subject", *lines])))[1:])

@@ -149,7 +149,9 @@ def test_an_elan_file_gets_the_tiers_in_a_copy_that_loses_nothing(archive, tmp_p
     )
     old, new = ({(e.tag, *e.items(), (e.text or "").strip()) for e in root.iter()} for root in (before, after))
     assert {tag for tag, *_ in old - new} == {"MEDIA_DESCRIPTOR", "PROPERTY"}
-    assert "checked" in (text := copy.read_text("utf-8")) and "by Ana" in text
+    assert b"checked" in copy.read_bytes() and b"by Ana" in copy.read_bytes()
+    times = [int(slot.get("TIME_VALUE")) for slot in after.find("TIME_ORDER")]
+    assert times == sorted(times)
     assert [*dict.fromkeys(each.tag for each in after)] == [*dict.fromkeys(each.tag for each in before)]
     ids = [int(each.get("ANNOTATION_ID")[1:]) for each in after.iterfind("TIER/ANNOTATION/*")]
     assert len(set(ids)) == len(ids) and max(ids) == int(

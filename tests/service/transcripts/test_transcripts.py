@@ -99,6 +99,13 @@ def test_textgrids_as_praat_saves_them(tmp_path, form, encoding):
     assert said(grid(tmp_path / "a.TextGrid", tiers, form, encoding, "\r\n")) == SAID
 
 
+def test_a_textgrid_may_have_any_number_and_any_text(tmp_path):
+    lines = [(0.5, 2.0, 'the "next" item [laughs] xmin = 3!'), (2.5, 4.0, "and so on")]
+    text = grid(tmp_path / "a.TextGrid", {"text": lines}).read_text("utf-8")
+    text = text.replace("xmin = 0 ", "xmin = -1 ").replace("= 0.5 ", "= 5e-01 ")
+    assert said(written(tmp_path / "a.TextGrid", text)) == lines
+
+
 def test_an_aligners_words_are_joined_from_pause_to_pause(tmp_path):
     words = [(0.5, 0.9, "obia"), (0.9, 1.1, "ya"), (1.2, 1.6, "bisi"), (1.6, 2.5, "sil"), (2.5, 3.0, "wa")]
     path = grid(tmp_path / "a.TextGrid", {"Ana - words": words, "Ana - phones": [(0.5, 0.6, "o")]})
@@ -158,6 +165,7 @@ def test_a_length_mark_is_not_taken_for_a_speakers_name(tmp_path):
         ("a.csv", "start,end,text\n,,a", "no times"),
         ("a.csv", "file,start,end,text\n,1,2,a", "no file"),
         ("a.csv", "start,end,text,guessed\n1,2,a,yes", "guesses"),
+        ("a.wav", "RIFFé", "not a transcript"),
         ("a.xlsx", "PK", "CSV UTF-8"),
     ],
 )
@@ -168,8 +176,9 @@ def test_a_bad_file_is_named_with_its_fault(tmp_path, name, text, cause):
 
 def test_a_textgrid_that_is_cut_short_is_refused(tmp_path):
     text = grid(tmp_path / "a.TextGrid", {"text": SAID, "notes": TRANSLATED}).read_text("utf-8")
-    with pytest.raises(UsageError, match="damaged"):
-        read_transcript(written(tmp_path / "a.TextGrid", text[: text.index("intervals [4]")]))
+    for end in text.index("item [2]"), text.rindex("intervals [4]"), text.rindex("and him"):
+        with pytest.raises(UsageError, match="damaged"):
+            read_transcript(written(tmp_path / "a.TextGrid", text[:end]))
 
 
 def test_a_catalogue_or_a_list_of_places_is_not_a_transcript(tmp_path):
