@@ -22,11 +22,12 @@ class Resident(Archive):
     def _open(self) -> None:
         super()._open()
         self._inode, self._for_others = (self.path / DATA).stat().st_ino, super().public
+        self._for_others._patches = self._patches
         self._lock.close()
 
     @property
     def public(self) -> Reader:
-        """Always the same one, which keeps what searches have loaded."""
+        """Always the same one. The two share what searches have loaded, so only one may search at a time."""
         return self._for_others
 
     @contextmanager

@@ -16,7 +16,7 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 from zrstream.errors import AudioError, UsageError, ZrstreamError
 from zrstream.index import Deck, Resident
 from zrstream.service.web import browsing, deciding, finding, guard, sound
-from zrstream.service.web.chores import keep_house
+from zrstream.service.web.chores import keep_house, warm_up
 from zrstream.service.web.invitations import Invitations
 from zrstream.service.web.page import page
 from zrstream.service.web.routes import COSTS, THREADS, ConflictError, Route, Visit
@@ -47,6 +47,9 @@ class Site:
     @asynccontextmanager
     async def _running(self, _: Starlette) -> AsyncIterator[None]:
         async with anyio.create_task_group() as chores:
+            chores.start_soon(
+                partial(anyio.to_thread.run_sync, warm_up, self._archive, limiter=self._lanes["searching"])
+            )
             chores.start_soon(keep_house, self._archive, self._deck)
             yield
             chores.cancel_scope.cancel()

@@ -1,7 +1,8 @@
-"""Work that would hold up listeners, done in another process."""
+"""Work beside the requests. What would hold up listeners is done in another process."""
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from operator import methodcaller
 from pathlib import Path
@@ -36,6 +37,15 @@ async def _apart(store: Path, method: str, *arguments: object) -> Any:
 def apart(archive: Archive, method: str, *arguments: object) -> Any:
     """Call a method of the archive in another process, from a route. Fitting topics holds Python's lock."""
     return anyio.from_thread.run(partial(_apart, archive.path, method, *arguments))
+
+
+def warm_up(archive: Resident) -> None:
+    """Load what a search needs, so that the first visitor does not wait for it."""
+    with suppress(ZrstreamError, OSError), archive.in_use():
+        for clip in [clip for topic in archive.public.topics() for clip in topic.clips][:1]:
+            archive.public.listen([clip])
+            archive.public.sentence_at(clip)
+            archive.public.search_text("", 1, [clip])
 
 
 async def keep_house(archive: Resident, deck: Deck) -> None:

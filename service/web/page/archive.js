@@ -5,7 +5,7 @@ const DECISIONS = 20, STATUS_MS = 3000;
 function figures(status) {
   const { files, backlog, eta_s: left, running, paused, waiting } = status;
   const all = Object.values(files).reduce((sum, count) => sum + count, 0), gigabytes = bytes => `${(bytes / 1e9).toFixed(bytes < 1e10 ? 1 : 0)} GB`;
-  const doing = paused ? `Paused: ${paused}` : waiting || (!running ? "new recordings are not being taken in: the server’s keeper can start “zrstream watch”"
+  const doing = paused ? `Paused: ${paused}` : waiting || (!running ? "new recordings are not being taken in: “zrstream watch” is not running"
     : backlog ? `reading ${plural(backlog, "file")}${left ? `, with about ${duration(left)} to go` : ""}` : "up to date, and watching for new recordings");
   const tile = (value, name) => el("div", {}, el("dt", {}, name), el("dd", {}, value.toLocaleString("en")));
   return [

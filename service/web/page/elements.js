@@ -66,7 +66,7 @@ const address = (view, parameters = {}) => [`#/${view}`, query(parameters)].filt
 
 const baseName = ({ file, channel }) => file.slice(file.lastIndexOf("/") + 1) + (channel ? ` (${channel})` : "");
 const folderOf = ({ file }) => file.slice(0, file.lastIndexOf("/") + 1);
-const breakable = name => name.split(/(?<=[/_.-])/).map(part => [part, el("wbr")]);
+const breakable = name => name.split(/(?<=[/_-])/).map(part => [part, el("wbr")]);
 
 /** Without its folder, and broken only between words. */
 const fileName = place => el("bdi.file", { title: place.file }, breakable(baseName(place)));

@@ -85,7 +85,9 @@ async function arrive() {
 async function pulse() {
   const known = archive?.versions, now = known && !changing && await ask("versions").catch(error => error.status === 401 && {});
   if (now && !changing && known === archive?.versions) {
-    if (now.consents !== known.consents) await redraw();
+    const writing = now.shown && document.querySelector("form.panel");  // what is being typed is not thrown away
+    if (now.consents !== known.consents && !writing) await redraw();
+    else if (now.consents !== known.consents) stop();
     else if (now.shown !== known.shown && !$("notice").firstChild) {
       notify("The archive has changed.", button("", () => (notify(), redraw()), "Show"));
       known.shown = now.shown;

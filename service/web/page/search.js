@@ -2,10 +2,17 @@
 
 const HITS = 20, MOST_HITS = 200;
 
-const packed = places => places?.length && JSON.stringify(places.map(({ file, start, end, channel }) => [file, start, end, channel ?? ""]));
-const unpacked = places => JSON.parse(places ?? "[]").map(([file, start, end, channel]) => ({ file, start, end, channel }));
+const packed = places => places?.length > 0 && JSON.stringify(places.map(({ file, start, end, channel }) => [file, start, end, channel ?? ""]));
 const searchParameters = ({ like, unlike, ...rest }) => ({ ...rest, like: packed(like), unlike: packed(unlike) });
 const searchAddress = search => address("search", searchParameters(search));
+
+function unpacked(places = "[]") {
+  try {
+    return JSON.parse(places).map(([file, start, end, channel]) => ({ file, start, end, channel }));
+  } catch {
+    throw new Error("this address was not copied whole");
+  }
+}
 
 function searchForm(words) {
   const input = keyed("words", textInput(words, { type: "search", required: true, maxLength: 200 }));
@@ -21,6 +28,7 @@ function searchForm(words) {
 async function mark(search, hit, wrong) {
   const drawing = { focus: ".hits > li:not(.confirmed) .round" }, place = spanOf(hit), list = wrong ? "unlike" : "like";
   if (search.text && isCurator()) {
+    drawing.parameters = { ...here()[1], shown: document.querySelector(".hits").childElementCount + 1 };  // it stays in the list
     const done = `Marked ${wrong ? "wrong" : "right"}.`;
     if (!await change(() => send("word", { ...place, text: search.text, wrong }), done, ({ id }) => send("undo", { id }), drawing)) return;
   } else {
@@ -33,7 +41,8 @@ async function mark(search, hit, wrong) {
 function hitList(search, hits) {
   const marker = (hit, label, kind) => labelled(`${label}: ${whereOf(hit)}`, button(`.quiet.${kind}`, () => mark(search, hit, kind === "wrong"), icon(kind), label));
   const list = el("ol.places.hits.paged", {}, hits.map(hit => {
-    const row = placeRow(hit, { sought: search.text, actions: [hit.confirmed ? el("span.badge.right", {}, icon("right"), "Confirmed") : marker(hit, "Right", "right"), marker(hit, "Wrong", "wrong")] });
+    const actions = hit.confirmed ? el("span.badge.right", {}, icon("right"), "Confirmed") : [marker(hit, "Right", "right"), marker(hit, "Wrong", "wrong")];
+    const row = placeRow(hit, { sought: search.text, actions });
     row.classList.toggle("confirmed", !!hit.confirmed);
     return row;
   }));
@@ -81,7 +90,7 @@ async function downloadConcordance(hits) {
 
 async function searchView(parameters) {
   const search = { text: parameters.text ?? "", said: parameters.said, like: unpacked(parameters.like), unlike: unpacked(parameters.unlike) };
-  const clip = spokenClips.get(search.said), limit = Math.min(+parameters.shown || HITS, MOST_HITS), slot = el("div");
+  const clip = spokenClips.get(search.said), limit = Math.min(Math.max(+parameters.shown || 0, HITS), MOST_HITS), slot = el("div");
   const top = [heading("Search"), searchForm(search.text)], title = search.text ? `Search for ${search.text}` : "Search";
   if (!(search.text || clip || search.like.length)) {
     return [title, [top, search.said && el("p.caution", {}, "What you said is not kept when the page is closed. Say it again."),

@@ -1,7 +1,8 @@
 // Asking the archive: a server, or the data that a report holds.
 
 const report = JSON.parse($("data").textContent), live = !report;
-const PALETTE = ["#1f63a8", "#b0470f", "#1b7548", "#873d9c", "#836300", "#ad2853", "#0a717c", "#5458bd", "#5f6b10", "#7a4f35"];
+const PALETTE = `#1f63a8 #b0470f #1b7548 #873d9c #836300 #ad2853 #0a717c #5458bd #5f6b10 #7a4f35
+  #b8208a #23407a #c22f2f #4d6675 #277a14 #5d2a82 #7d1f35 #0870b8 #14524a #8a5a78`.split(/\s+/);
 let archive = null, topics = new Map();
 
 const isCurator = () => archive.role === "curator";
@@ -48,7 +49,7 @@ const REPORTED = {
 
 function know(overview) {
   const ids = overview.topics.map(topic => topic.id).sort((one, other) => one - other);
-  const colour = rank => PALETTE[rank] ?? `oklch(${rank % 2 ? 0.34 : 0.42} ${rank % 3 ? 0.06 : 0.13} ${rank * 137.5 % 360})`;
+  const colour = rank => PALETTE[rank % PALETTE.length];
   if (archive && archive.versions.consents !== overview.versions.consents) dropBuffered();
   archive = overview;
   topics = new Map(overview.topics.map(topic => [topic.id, { ...topic, colour: colour(ids.indexOf(topic.id)) }]));

@@ -74,7 +74,7 @@ def test_a_word_is_found_by_saying_it_and_by_typing_it_and_a_curators_mark_is_ke
     expect(page.locator(".hits .confirmed")).to_have_count(2)
     press(page, "Undo")
     told(page, "Undone")
-    assert len(server.listener.post("search", text="pao").json["marks"]) == 1
+    assert len(server.curator.post("search", text="PÃO").json["marks"]) == 1
     page.get_by_role("button", name="Take back").press("Enter")
     expect(page.locator("main")).to_contain_text("Nothing was found")
     page.get_by_role("searchbox").fill("Sourdough")

@@ -1,13 +1,21 @@
+import os
+import re
+import shutil
+import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
+import pytest
 from making import speech
-from running import run
+from running import COMMAND, run
 from serving import serving
 
 from zrstream.index import Archive
 
+UNIT = Path(__file__).parents[3] / "systemd" / "zrstream-serve.service"
 TAPE = {"file": "tape01.opus", "start": 5, "end": 9000}
 
 
@@ -65,3 +73,25 @@ def test_corrections_withdrawals_and_a_restore_while_it_runs(store, inbox, tmp_p
         (inbox / "tape01.opus").unlink()
         assert b"not mounted" in curator.get("audio", **TAPE).body
         assert b"inbox" not in listener.post("concordance", places=[TAPE | {"end": 6, "score": 1}]).body
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
+def test_systemd_accepts_the_unit_and_finds_it_hardened(tmp_path):
+    (unit := tmp_path / UNIT.name).write_text(UNIT.read_text().replace("/opt/zrstream/venv/bin/zrstream", COMMAND))
+    result = subprocess.run(["systemd-analyze", "verify", "--man=no", unit], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+    subprocess.run(["systemd-analyze", "security", "--offline=yes", "--threshold=20", unit], check=True)
+
+
+def test_the_units_command_says_when_it_is_ready_and_prints_no_link(village, tmp_path):
+    (config := tmp_path / "zrstream.toml").write_text(f'store = "{village}"')
+    command = re.search(r"ExecStart=\S+ (.*) \S+", UNIT.read_text())[1].split()
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind("\0" + (name := f"zrstream-test-{os.getpid()}"))
+        options = {"env": os.environ | {"NOTIFY_SOCKET": f"@{name}"}, "stdout": subprocess.PIPE}
+        with subprocess.Popen([COMMAND, *command, config, "--port", "0"], **options) as process:
+            try:
+                assert manager.recv(100) == b"READY=1"
+            finally:
+                process.terminate()
+            assert (process.stdout.read(), process.wait()) == (b"", 0)
