@@ -16,6 +16,7 @@ from zrstream.index.store.database import Store
 from zrstream.index.store.locks import WriterLock
 from zrstream.index.store.records import File, Signature
 from zrstream.index.upkeep.purge import purge
+from zrstream.spread import Spread
 
 if TYPE_CHECKING:
     from zrstream.encoder.sound import Analysis
@@ -30,13 +31,14 @@ class Writer:
     def __init__(self, store: Store, lock: WriterLock, folder: Path, follow_links: bool) -> None:
         self._store, self._lock, self.folder, self._follow_links = store, lock, folder, follow_links
         self._purge_at = 0.0
+        self.threads = 1  # that search and verify beside the caller's; set it before the first commit
         self.progress: Callable[[], object] = lambda: None  # called often; it may raise to abandon the work in hand
 
     @cached_property
     def _ingester(self) -> "Ingester":
         from zrstream.index.ingest.ingester import Ingester
 
-        return Ingester(self._store, lambda: self.progress())
+        return Ingester(self._store, lambda: self.progress(), Spread(self.threads))
 
     def files(self) -> list[File]:
         """Those that were in the folder when it was last scanned."""

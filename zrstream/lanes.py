@@ -20,7 +20,7 @@ LANES = 32
 REGISTER_BYTES = 64
 Lanes = Any  # they exist only inside kernels
 
-_intrinsic: Any = intrinsic  # callers leave out the first argument, which its type does not know
+operation: Any = intrinsic  # callers leave out the first argument, which its type does not know
 _FAST = ("contract", "nnan", "nsz", "reassoc")
 
 
@@ -54,32 +54,34 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, kind: _Vector) -
     return builder.shuffle_vector(first, first, _WHOLE.llvm(None))
 
 
-def _call(builder: Any, name: str, result: ir.Type, *operands: Any, flags: tuple[str, ...] = _FAST) -> Any:
+def call(builder: Any, name: str, result: ir.Type, *operands: Any) -> Any:
+    """Emit a call of one of LLVM's own functions."""
+    flags = _FAST if result in (_REAL.llvm, ir.FloatType()) else ()
     signature = ir.FunctionType(result, [operand.type for operand in operands])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands, fastmath=flags)
 
 
 def _unary(given: _Vector, result: Any, emit: Callable[[Any, Any], Any]) -> Any:
-    def operation(_: Any, x: Any) -> Any:
+    def typed(_: Any, x: Any) -> Any:
         return result(x), lambda context, builder, _, args: emit(builder, _spread(context, builder, args[0], x, given))
 
-    return intrinsic(operation)
+    return intrinsic(typed)
 
 
 def _binary(kind: _Vector, emit: Callable[[Any, Any, Any], Any]) -> Any:
-    def operation(_: Any, a: Any, b: Any) -> Any:
+    def typed(_: Any, a: Any, b: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return emit(builder, *(_spread(context, builder, *pair, kind) for pair in zip(args, (a, b), strict=True)))
 
         return kind(a, b), generate
 
-    return intrinsic(operation)
+    return intrinsic(typed)
 
 
 def _operator(symbol: Any, kind: _Vector, instruction: str) -> None:
     flags = _FAST if kind == _REAL else ()
-    operation = _binary(kind, lambda builder, a, b: getattr(builder, instruction)(a, b, flags=flags))
-    overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if kind in (a, b) else None)
+    compute = _binary(kind, lambda builder, a, b: getattr(builder, instruction)(a, b, flags=flags))
+    overload(symbol)(lambda a, b: (lambda a, b: compute(a, b)) if kind in (a, b) else None)
 
 
 for _symbol, _name in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")):
@@ -89,20 +91,18 @@ for _symbol, _name in ((operator.or_, "or_"), (operator.and_, "and_"), (operator
     _operator(_symbol, _WHOLE, _name)
 
 _SUFFIX, _ONE = f"v{LANES}f32", ir.FloatType()
-maximum = _binary(_REAL, lambda builder, a, b: _call(builder, f"llvm.maxnum.{_SUFFIX}", _REAL.llvm, a, b))
-minimum = _binary(_REAL, lambda builder, a, b: _call(builder, f"llvm.minnum.{_SUFFIX}", _REAL.llvm, a, b))
-sqrt = _unary(_REAL, _REAL, lambda builder, x: _call(builder, f"llvm.sqrt.{_SUFFIX}", _REAL.llvm, x))
+maximum = _binary(_REAL, lambda builder, a, b: call(builder, f"llvm.maxnum.{_SUFFIX}", _REAL.llvm, a, b))
+minimum = _binary(_REAL, lambda builder, a, b: call(builder, f"llvm.minnum.{_SUFFIX}", _REAL.llvm, a, b))
+sqrt = _unary(_REAL, _REAL, lambda builder, x: call(builder, f"llvm.sqrt.{_SUFFIX}", _REAL.llvm, x))
 reals = _unary(_REAL, _REAL, lambda builder, x: x)  # one number in every lane
 wholes = _unary(_WHOLE, _WHOLE, lambda builder, x: x)
 as_real = _unary(_WHOLE, _REAL, lambda builder, x: builder.sitofp(x, _REAL.llvm))
 truncated = _unary(_REAL, _WHOLE, lambda builder, x: builder.fptosi(x, _WHOLE.llvm))
-nearest = _unary(
-    _REAL, _WHOLE, lambda builder, x: _call(builder, f"llvm.lrint.v{LANES}i32.{_SUFFIX}", _WHOLE.llvm, x, flags=())
-)
+nearest = _unary(_REAL, _WHOLE, lambda builder, x: call(builder, f"llvm.lrint.v{LANES}i32.{_SUFFIX}", _WHOLE.llvm, x))
 from_bits = _unary(_WHOLE, _REAL, lambda builder, x: builder.bitcast(x, _REAL.llvm))
-largest = _unary(_REAL, types.float32, lambda builder, x: _call(builder, f"llvm.vector.reduce.fmax.{_SUFFIX}", _ONE, x))
+largest = _unary(_REAL, types.float32, lambda builder, x: call(builder, f"llvm.vector.reduce.fmax.{_SUFFIX}", _ONE, x))
 total = _unary(
-    _REAL, types.float32, lambda builder, x: _call(builder, f"llvm.vector.reduce.fadd.{_SUFFIX}", _ONE, _ONE(0), x)
+    _REAL, types.float32, lambda builder, x: call(builder, f"llvm.vector.reduce.fadd.{_SUFFIX}", _ONE, _ONE(0), x)
 )
 
 
@@ -112,14 +112,16 @@ def _row(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.gep(rows, [args[1]])
 
 
-@_intrinsic
+@operation
 def load(_: Any, array: Any, row: Any) -> Any:
     """The `row`-th run of `LANES` numbers in a contiguous float32 or int32 array. Bounds are not checked."""
     kind = _REAL if array.dtype == types.float32 else _WHOLE
-    return kind(array, types.intp), lambda context, builder, *call: builder.load(_row(context, builder, *call), align=1)
+    return kind(array, types.intp), lambda context, builder, *given: builder.load(
+        _row(context, builder, *given), align=1
+    )
 
 
-@_intrinsic
+@operation
 def store(_: Any, array: Any, row: Any, lanes: Any) -> Any:
     """The reverse of `load`. An array of bytes takes the low byte of each whole number."""
 
@@ -130,7 +132,7 @@ def store(_: Any, array: Any, row: Any, lanes: Any) -> Any:
     return types.void(array, types.intp, lanes), generate
 
 
-@_intrinsic
+@operation
 def dot4(_: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
     """Add to each sum the dot product of its lane's four `unsigned` bytes with the four bytes of the int32 `signed`."""
 
@@ -141,7 +143,7 @@ def dot4(_: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
         operands, halves = (*args[:2], _spread(context, builder, args[2], signed, _WHOLE)), []
         for lanes in range(LANES // 2), range(LANES // 2, LANES):
             parts = [pick(operand, operand, lanes) for operand in operands]
-            halves.append(_call(builder, "llvm.x86.avx512.vpdpbusd.512", parts[0].type, *parts, flags=()))
+            halves.append(call(builder, "llvm.x86.avx512.vpdpbusd.512", parts[0].type, *parts))
         return pick(halves[0], halves[1], range(LANES))
 
     return _WHOLE(sums, unsigned, signed), generate

@@ -12,7 +12,8 @@ from zrstream.timebase import FRAME_RATE
 @dataclass(frozen=True)
 class Frontend:
     units: type[Units]
-    stages_s: tuple[int, ...]  # units are learned as the speech passes each, and all earlier speech is matched again
+    stages_s: tuple[int, ...]  # units are learned as the speech passes each
+    sound_stage: int  # links made before this stage are made again at the next
     voice_allowance: float  # added to the score of a match between plainly different voices
 
     def stage(self, frames: int) -> int:
@@ -23,8 +24,8 @@ def frontend(txn: Transaction) -> Frontend:
     if frontend_of(txn.header.model) == "sou":
         from zrstream.matching.sou import SelfOrganised  # its imports would slow every search
 
-        return Frontend(SelfOrganised, (MIN_SPEECH_S, 900, 3600), 0.06)
-    return Frontend(Centroids, (0, 30, 300, 3600), 0.0)
+        return Frontend(SelfOrganised, (MIN_SPEECH_S, 900, 3600), 3, 0.06)
+    return Frontend(Centroids, (0, 30, 300, 3600), 3, 0.0)
 
 
 def units_of(txn: Transaction) -> Units:

@@ -18,13 +18,15 @@ from zrstream.index.store.database import Store
 from zrstream.index.store.records import Content, File, PassageInfo, Recording
 from zrstream.index.store.transaction import Transaction
 from zrstream.matching.posteriorgram import posteriorgram
+from zrstream.spread import ALONE, Spread
 
 
 class Ingester:
     """For the holder of the `WriterLock`. `progress` is called often, and may raise to abandon the work in hand."""
 
-    def __init__(self, store: Store, progress: Callable[[], object] = lambda: None) -> None:
-        self._store, self._progress, self._matcher = store, progress, Matcher(store.path, self._step)
+    def __init__(self, store: Store, progress: Callable[[], object] = lambda: None, spread: Spread = ALONE) -> None:
+        self._store, self._progress, self._spread = store, progress, spread
+        self._matcher = Matcher(store.path, self._step, spread)
 
     def _step(self) -> None:
         self._progress()
@@ -131,8 +133,9 @@ class Ingester:
         if header.units_stage:
             units = units_of(txn)
             self._matcher.index.sync(txn)
+        speech = self._spread(lambda passage: posteriorgram(passage.frames, passage.times, units), passages)
         for passage in passages:
-            number, rows = header.next_passage, posteriorgram(passage.frames, passage.times, units)
+            number, rows = header.next_passage, speech.pop(0)
             info = PassageInfo(recording.id, len(passage), int(passage.times[0]), int(passage.times[-1]) + 1)
             txn.passages[number], txn.voices[number], txn.speech[number] = info, passage.voice, rows
             header.next_passage += 1

@@ -1,6 +1,5 @@
 """Matching passages against the archive, and relearning units and the quantiser as the archive grows."""
 
-import hashlib
 from collections.abc import Callable
 from itertools import chain
 from pathlib import Path
@@ -17,19 +16,31 @@ from zrstream.index.ingest import file_states
 from zrstream.index.ingest.frontend import frontend, units_of
 from zrstream.index.store import link_graph
 from zrstream.index.store.patch_index import PatchIndex
-from zrstream.index.store.quantiser import FLAT_FRAMES, GROWTH, basis_of, train_quantiser
+from zrstream.index.store.quantiser import (
+    FLAT_FRAMES,
+    Quantiser,
+    add_quantiser,
+    basis_of,
+    replace_quantisers,
+    train_quantiser,
+)
 from zrstream.index.store.transaction import Transaction
 from zrstream.matching.match import Matches, thin, verify
 from zrstream.matching.patch import PATCH_FRAMES, learn_basis
 from zrstream.matching.posteriorgram import Posteriorgram, posteriorgram
 from zrstream.matching.replay import find_replays, is_replayed
 from zrstream.span import Spans, length_of, pack, passage_of
+from zrstream.spread import ALONE, Spread
 from zrstream.timebase import FRAME_RATE
 
 NEIGHBOURS = 19  # of which about three are the patch itself and those beside it
 # In a large archive, half of the patches find more matches than are kept, but a rare word's have more rivals.
 LARGE_FRAMES, LARGE_STRIDE, LARGE_NEIGHBOURS = 24 * 3600 * FRAME_RATE, 2, 26
 LEARNING_PASSAGES = 60
+GROWTH = 3  # a quantiser serves until the speech has grown by this factor
+# Up to so much speech, all is indexed again with the next one. Past that, a new segment takes what comes.
+REINDEXED_FRAMES, SEGMENT_GROWTH = 12 * 3600 * FRAME_RATE, 8
+SAMPLED_FRAMES = 20 * 3600 * FRAME_RATE  # the most that is read to train one
 PROBE_FRAMES = 30 * FRAME_RATE
 PROBE_STEP, PROBE_NEIGHBOURS = 6, 4  # a copy is so like its source that a sparse search finds it
 COPY_SIMILARITY, COPY_SHARE, MAX_SOURCES = 0.75, 0.25, 4  # loose, since fingerprints have the last word
@@ -37,9 +48,11 @@ ASIDE = 1 << 38  # the passage id of speech that is not in the store
 
 
 class Matcher:
-    def __init__(self, folder: Path, progress: Callable[[], object] = lambda: None) -> None:
-        self.index = PatchIndex(folder, progress)
-        self._progress = progress
+    """It reads the store and stages changes on the caller's thread, and does the rest on those of `spread`."""
+
+    def __init__(self, folder: Path, progress: Callable[[], object] = lambda: None, spread: Spread = ALONE) -> None:
+        self.index = PatchIndex(folder, progress, spread)
+        self._progress, self._spread = progress, spread
 
     def prepare(self, txn: Transaction, coming: list[Passage]) -> None:
         """Relearn or retrain if the `coming` speech makes it due. That depends on amounts of speech alone."""
@@ -51,37 +64,44 @@ class Matcher:
             for digest in txn.contents.keys() if waited else []:
                 file_states.save_content(txn, txn.contents[digest])
         elif header.units_stage and frames >= max(FLAT_FRAMES, GROWTH * header.quantiser_frames):
-            _set_quantiser(txn, self._train(txn, coming, frames), frames)
+            if header.speech_frames <= REINDEXED_FRAMES:
+                replace_quantisers(txn, self._train(txn, coming, frames))
+            else:
+                add_quantiser(txn, self._train(txn, coming, frames * SEGMENT_GROWTH // GROWTH))
 
-    def _train(self, txn: Transaction, coming: list[Passage], frames: int) -> NDArray[np.uint8]:
-        units, basis = units_of(txn), basis_of(txn)
-        passages = chain(txn.speech.values(), (posteriorgram(p.frames, p.times, units) for p in coming))
-        return train_quantiser(passages, frames, basis, self._progress)
+    def _train(self, txn: Transaction, coming: list[Passage], frames: int) -> Quantiser:
+        """A quantiser for so many `frames`, which serves until there are `GROWTH` times as many."""
+        txn.header.quantiser_frames, numbers = frames, txn.passages.keys()
+        every = (txn.header.speech_frames + sum(map(len, coming))) // SAMPLED_FRAMES + 1
+        numbers, coming = numbers[::every], coming[::every]
+        given = sum(txn.passages[number].frames for number in numbers) + sum(map(len, coming))
+        passages = chain(map(txn.speech.__getitem__, numbers), (posteriorgram(p.frames, p.times, None) for p in coming))
+        return train_quantiser(passages, given, frames, basis_of(txn), self._progress, self._spread)
 
     def _relearn(self, txn: Transaction, coming: list[Passage], frames: int) -> None:
         stored = dict(txn.speech.items())
         sample = [(rows["frame"], rows["time"]) for rows in stored.values()]
         sample += [(passage.frames, passage.times) for passage in coming[:: len(coming) // LEARNING_PASSAGES + 1]]
         units = frontend(txn).units.learn(*map(np.concatenate, zip(*sample, strict=True)))
-        stored = {
-            passage: blanked(posteriorgram(rows["frame"], rows["time"], units), txn.blanks.get(passage) or [])
-            for passage, rows in stored.items()
-        }
-        basis = learn_basis(chain(stored.values(), (posteriorgram(*part, units) for part in sample[len(stored) :])))
+        relearned = self._spread(lambda part: posteriorgram(*part, units), sample[: len(stored)])
+        stored = {n: blanked(rows, txn.blanks.get(n) or []) for n, rows in zip(stored, relearned, strict=True)}
+        basis = learn_basis(chain(stored.values(), (posteriorgram(*part, None) for part in sample[len(stored) :])))
         txn.arrays["units"], txn.arrays["basis"] = units.packed(), basis.view("u1")
-        _set_quantiser(txn, self._train(txn, coming, frames), frames)
-        txn.links.clear()
-        txn.replays.clear()
-        self.index.restart(txn)
+        replace_quantisers(txn, self._train(txn, coming, frames))
         for passage, rows in stored.items():
             txn.speech[passage] = rows
-            self.link(txn, passage, rows)
+        if txn.header.units_stage < frontend(txn).sound_stage:
+            txn.links.clear()
+            txn.replays.clear()
+            self.index.restart(txn)
+            for passage, rows in stored.items():
+                self.link(txn, passage, rows)
 
     def link(self, txn: Transaction, passage: int, rows: Posteriorgram) -> None:
         """Match a stored passage against itself and all before it, and add its links and replays."""
         large = txn.header.speech_frames > LARGE_FRAMES
         candidates = earlier_candidates(self.index, passage, rows, large)
-        matches = verify(passage, rows, *candidates, txn.speech.peek)
+        matches = verify(passage, rows, *candidates, txn.speech.peek, spread=self._spread)
 
         def agreement(source: int, times: NDArray[np.int32], offset: int) -> float:
             own, other = (txn.fingerprints.peek(txn.passages[number].recording) for number in (passage, source))
@@ -99,7 +119,7 @@ class Matcher:
         part = slice(max(0, len(passage) // 2 - PROBE_FRAMES // 2), len(passage) // 2 + PROBE_FRAMES // 2)
         rows = posteriorgram(passage.frames[part], passage.times[part], units_of(txn))
         centres, candidates = self.index.search(*self.index.patches(rows, step=PROBE_STEP), PROBE_NEIGHBOURS)
-        matches = verify(ASIDE, rows, centres, candidates, txn.speech.peek)
+        matches = verify(ASIDE, rows, centres, candidates, txn.speech.peek, spread=self._spread)
         matches = matches[matches["similarity"] > COPY_SIMILARITY]
         others, which = np.unique(passage_of(matches["b"]), return_inverse=True)
         covered = np.bincount(which, length_of(matches["a"]))
@@ -117,12 +137,6 @@ def earlier_candidates(
     latest = (centres - PATCH_FRAMES).clip(0)
     earlier = candidates < pack(passage, latest, latest)
     return centres[earlier], candidates[earlier]
-
-
-def _set_quantiser(txn: Transaction, quantiser: NDArray[np.uint8], frames: int) -> None:
-    txn.arrays["quantiser"] = quantiser
-    txn.header.quantiser_frames = frames
-    txn.header.generation = hashlib.sha256(txn.arrays["basis"].tobytes() + quantiser.tobytes()).hexdigest()[:16]
 
 
 def _add_links(txn: Transaction, passage: int, matches: Matches) -> None:

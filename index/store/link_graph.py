@@ -1,39 +1,39 @@
 """The link graph in the store. A record holds the links of the intervals that start in five seconds of a passage."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 import numpy as np
 
 from zrstream.arrays import Ints, Mask
 from zrstream.extent import Extent
-from zrstream.graph.link import LINK, Links, regions_of, strongest
-from zrstream.groups import distinct, is_in, slices
+from zrstream.graph.link import LINK, Links, regions_of
+from zrstream.groups import distinct, is_in
 from zrstream.index.store.transaction import Transaction
 from zrstream.span import Spans, passage_at, passage_of, run_of, spans_touch
 
 KEY_SHIFT = 16  # a span less its length and the low byte of its start
 KEYS_PER_PASSAGE = 256
-RAW = np.dtype(f"V{LINK.itemsize}")  # numpy moves these much faster than records with fields
+SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 REACH = 32 << 8  # as a difference of spans: a region's interval starts no further from it than this
 
 
 def near(txn: Transaction, regions: Spans) -> Links:
     """The stored links of every interval that one of `regions` might join, and of its neighbours."""
     keys = distinct(np.concatenate([(regions - REACH).clip(0), regions + REACH]) >> KEY_SHIFT)
-    return _joined(links for key in keys.tolist() if (links := txn.links.get(key)) is not None)
+    return txn.links.joined(keys.tolist())
 
 
 def add(txn: Transaction, stored: Links, new: Links) -> None:
     """Add halves to the `stored` ones near them. A full interval drops its weakest link for a better one."""
-    intervals, names = np.ascontiguousarray(stored["interval"]), distinct(new["interval"])
-    touched = is_in(intervals, names)
-    best = strongest(_joined([stored.view(RAW)[touched], new]))
-    rest = ~touched & is_in(intervals >> KEY_SHIFT, distinct(names >> KEY_SHIFT))
-    merged = np.insert(stored.view(RAW)[rest], np.searchsorted(intervals[rest], best["interval"]), best.view(RAW))
-    before = dict(slices(intervals >> KEY_SHIFT))
-    for key, part in slices(merged.view(LINK)["interval"] >> KEY_SHIFT):
-        if merged[part].tobytes() != stored[before.get(key, slice(0))].tobytes():  # a common word's are mostly full
-            txn.links[key] = merged[part].view(LINK)
+    from zrstream.graph.merge import merge  # queries use this module, and must start without numba
+
+    merged, is_new = merge(stored, new)
+    keys, raw = merged["interval"] >> KEY_SHIFT, merged.view(np.uint8).data
+    changed = distinct(keys[is_new])  # a common word's intervals are mostly full
+    starts, ends = ((np.searchsorted(keys, changed, side) * LINK.itemsize).tolist() for side in SIDES)
+    for key, start, end in zip(changed.tolist(), starts, ends, strict=True):
+        txn.links.put_encoded(key, raw[start:end])
 
 
 def links_of(txn: Transaction, first: int, stop: int, alive: Ints | None = None) -> Links:

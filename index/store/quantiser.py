@@ -1,5 +1,6 @@
-"""The kinds of FAISS index that suit each size of archive, and their training."""
+"""The quantisers of the FAISS index, and their training. Each serves one segment: the passages from its first on."""
 
+import hashlib
 from collections.abc import Callable, Iterable
 
 import faiss
@@ -7,50 +8,85 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zrstream.arrays import Floats
-from zrstream.frames import DIMENSIONS
+from zrstream.frames import DIMENSIONS, unit_length
+from zrstream.groups import sum_by_group
 from zrstream.index.store.transaction import Transaction
 from zrstream.matching.patch import PATCH_DIMENSIONS, SLICES, STEP_FRAMES, patch_centres, patches
 from zrstream.matching.posteriorgram import Posteriorgram
+from zrstream.spread import ALONE, Spread, blocks
 
+FIRST = "quantiser"  # a later one is named "quantiser/PASSAGE/DIGEST"
 FLAT_FRAMES = 10_000  # with less speech than this the index is exact
-GROWTH = 3  # the quantiser is retrained each time the speech has grown by this factor
-POINTS_PER_LIST = 39
-ITERATIONS = 5
-EXACT_LISTS = 1500
+POINTS_PER_LIST, MIN_POINTS, MAX_POINTS = 39, 256, 250_000
+ITERATIONS, BLOCK_POINTS = 4, 4096
+CODE_POINTS, CODE_ITERATIONS = 2048, 10
 CODES = f"PQ{PATCH_DIMENSIONS // 2}x4fs"
+REFINED = 4  # finding the nearest lists would cost more than scanning them, so codes name so many times too many
+
+Quantiser = NDArray[np.uint8]  # an empty index, serialised
 
 
 def basis_of(txn: Transaction) -> Floats:
     return txn.arrays["basis"].view("<f4").reshape(SLICES * DIMENSIONS, PATCH_DIMENSIONS)
 
 
+def quantiser_names(txn: Transaction) -> list[str]:
+    """Oldest first."""
+    return list(filter(lambda name: name.startswith(FIRST), txn.arrays.keys()))
+
+
+def first_passage(name: str) -> int:
+    return 0 if name == FIRST else int(name.split("/")[1])
+
+
+def replace_quantisers(txn: Transaction, quantiser: Quantiser) -> None:
+    """All speech must then be indexed again."""
+    for name in quantiser_names(txn):
+        txn.arrays.discard(name)
+    txn.arrays[FIRST], txn.header.generation = quantiser, _digest(txn.arrays["basis"].tobytes() + quantiser.tobytes())
+
+
+def add_quantiser(txn: Transaction, quantiser: Quantiser) -> None:
+    """For the speech to come. What is indexed stays as it is."""
+    txn.arrays[f"{FIRST}/{txn.header.next_passage:012}/{_digest(quantiser.tobytes())}"] = quantiser
+
+
+def _digest(raw: bytes) -> str:
+    return hashlib.sha256(raw).hexdigest()[:16]
+
+
 def train_quantiser(
-    passages: Iterable[Posteriorgram], frames: int, basis: Floats, progress: Callable[[], object]
-) -> NDArray[np.uint8]:
-    """An empty index, serialised, that suits `frames` of speech like that in `passages`."""
+    passages: Iterable[Posteriorgram],
+    given: int,
+    frames: int,
+    basis: Floats,
+    progress: Callable[[], object],
+    spread: Spread = ALONE,
+) -> Quantiser:
+    """One that suits `frames` of speech like that in `passages`, which have `given` frames."""
     count = frames // STEP_FRAMES
     lists = max(1, int(min(2.5 * count**0.5, count / POINTS_PER_LIST / 2)))
-    step = max(STEP_FRAMES, frames // (lists * POINTS_PER_LIST))
-    parts = []
+    step, parts = max(STEP_FRAMES, given // min(lists * POINTS_PER_LIST, MAX_POINTS)), []
     for rows in passages:
         parts.append(patches(rows, patch_centres(rows["time"], step), basis))
         progress()
-    sample = np.concatenate(parts)
-    if frames < FLAT_FRAMES or len(sample) < 4 * lists:
+    sample = np.random.default_rng(0).permutation(np.concatenate(parts))
+    if frames < FLAT_FRAMES or len(sample) < MIN_POINTS:
         return np.asarray(faiss.serialize_index(_empty("IDMap,Flat")))
-    centroids = None
-    for _ in range(ITERATIONS):  # one at a time, as all of them take minutes in a large archive
-        means = faiss.Kmeans(PATCH_DIMENSIONS, lists, niter=1, spherical=True, min_points_per_centroid=1)
-        means.train(sample, init_centroids=centroids)
-        centroids = means.centroids
+    lists = min(lists, len(sample) // 4)
+    index = _empty(f"IVF{lists}({CODES},RFlat),{CODES}")
+    index.pq.cp.niter, index.pq.cp.min_points_per_centroid = CODE_ITERATIONS, 1
+    index.pq.train(sample[-CODE_POINTS:])
+    coarse = faiss.downcast_index(index.quantizer)
+    codes = faiss.downcast_index(coarse.base_index)
+    codes.pq, coarse.k_factor = index.pq, REFINED
+    index.is_trained = coarse.is_trained = codes.is_trained = True
+    coarse.add(means := sample[:lists])
+    for _ in range(ITERATIONS):
+        nearest = np.concatenate(spread(lambda part: coarse.search(part, 1)[1].ravel(), blocks(sample, BLOCK_POINTS)))
+        coarse.reset()
+        coarse.add(means := unit_length(means + sum_by_group(nearest, sample, lists)))
         progress()
-    # With many lists, finding the nearest ones would cost more than scanning them, so they get codes too.
-    index = _empty(f"IVF{lists}({CODES},RFlat),{CODES}" if lists > EXACT_LISTS else f"IVF{lists},{CODES}")
-    if lists > EXACT_LISTS:
-        faiss.downcast_index(index.quantizer).k_factor = 4
-    index.quantizer.train(centroids)
-    index.quantizer.add(centroids)
-    index.train(sample[:: len(sample) // 4096 + 1])
     return np.asarray(faiss.serialize_index(index))
 
 

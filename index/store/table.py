@@ -7,7 +7,7 @@ import hashlib
 import json
 import os
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -72,6 +72,11 @@ class Table(Generic[K, V]):
     def get(self, key: K) -> V | None:
         return self._load(self._prefix + self._key.encode(key))
 
+    def joined(self, keys: Iterable[K]) -> V:
+        """The arrays of those keys that have one, end to end."""
+        get, wholes = self._backend.get, (self._prefix + self._key.encode(key) for key in keys)
+        return self._value.decode(b"".join([unsealed(key, raw) for key in wholes if (raw := get(key)) is not None]))
+
     def _load(self, key: bytes) -> V | None:
         raw = self._backend.get(key)
         return None if raw is None else self._value.decode(unsealed(key, raw))
@@ -87,8 +92,11 @@ class Table(Generic[K, V]):
         return value
 
     def __setitem__(self, key: K, value: V) -> None:
+        self.put_encoded(key, self._value.encode(value))
+
+    def put_encoded(self, key: K, raw: Raw) -> None:
         whole = self._prefix + self._key.encode(key)
-        self._backend.put(whole, sealed(whole, self._value.encode(value)))
+        self._backend.put(whole, sealed(whole, raw))
 
     def __contains__(self, key: K) -> bool:
         return self._backend.has(self._prefix + self._key.encode(key))

@@ -3,64 +3,50 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from zrstream.frames import DIMENSIONS, KEPT, SCALE
+from zrstream.frames import SCALE
 from zrstream.kernel import kernel
-from zrstream.matching.posteriorgram import UNITS, Posteriorgram
-
-Dense = NDArray[np.uint8]  # frames × UNITS
+from zrstream.matching.posteriorgram import Posteriorgram
+from zrstream.matching.products import products
 
 COSINE_SHARE = 0.8  # the rest of a similarity is the overlap of the two posteriors
+COSINE_WEIGHT, OVERLAP_WEIGHT = np.float32(COSINE_SHARE / SCALE**2), np.float32((1 - COSINE_SHARE) / 255**2)
 THRESHOLD = 0.45
 REACH = 8  # rows on each side of a candidate
-DIAGONALS = 3  # on each side of it
+DIAGONALS = 2  # on each side of it
 FILTER_LENGTH, FILTER_COUNT = 5, 3  # a dot survives where 3 of the 5 along its diagonal are set
 MIN_PEAK = 7.0
 
 
-def dense(rows: Posteriorgram) -> Dense:
-    """The posteriors of the querying side, spread out so that a unit is one look-up."""
-    table = np.zeros((len(rows), UNITS), np.uint8)
-    np.put_along_axis(table, rows["unit"], rows["root"], axis=1)
-    return table
-
-
 @kernel(inline="always")
-def similarity(a: Posteriorgram, table: Dense, i: int, b: Posteriorgram, j: int) -> np.float32:
-    """Of frame i of `a`, whose dense posteriors are `table`, and frame j of `b`. At most about 1."""
-    x, y = a[i], b[j]
-    cosine = overlap = np.int32(0)
-    for k in range(DIMENSIONS):
-        cosine = np.int32(cosine + np.int32(x["frame"][k]) * np.int32(y["frame"][k]))
-    for k in range(KEPT):
-        overlap = np.int32(overlap + np.int32(table[i, y["unit"][k]]) * np.int32(y["root"][k]))
-    return np.float32(cosine * (COSINE_SHARE / SCALE**2) + overlap * ((1 - COSINE_SHARE) / 255**2))
+def similarity(a: Posteriorgram, i: int, b: Posteriorgram, j: int) -> np.float32:
+    """Of frame i of `a` and frame j of `b`. At most about 1."""
+    cosine, overlap = products(a, i, b, j)
+    return np.float32(cosine) * COSINE_WEIGHT + np.float32(overlap) * OVERLAP_WEIGHT
 
 
 def dotplot(a: Posteriorgram, b: Posteriorgram) -> NDArray[np.float32]:
     """The similarity of every frame of `a` to every frame of `b`."""
     plot = np.empty((len(a), len(b)), np.float32)
-    _fill(a, dense(a), b, plot)
+    _fill(a, b, plot)
     return plot
 
 
 @kernel()
-def _fill(a: Posteriorgram, table: Dense, b: Posteriorgram, plot: NDArray[np.float32]) -> None:
+def _fill(a: Posteriorgram, b: Posteriorgram, plot: NDArray[np.float32]) -> None:
     for i in range(len(a)):
         for j in range(len(b)):
-            plot[i, j] = similarity(a, table, i, b, j)
+            plot[i, j] = similarity(a, i, b, j)
 
 
 @kernel()
-def find_diagonal(
-    a: Posteriorgram, table: Dense, i: int, b: Posteriorgram, j: int, sums: NDArray[np.int64]
-) -> tuple[int, float]:
+def find_diagonal(a: Posteriorgram, i: int, b: Posteriorgram, j: int, sums: NDArray[np.int64]) -> tuple[int, float]:
     """The offset from (i, j) of the strongest diagonal nearby, and its peak. `sums` is scratch space."""
     sums[:] = 0
     for offset in range(-DIAGONALS, DIAGONALS + 1):
         column = j + offset
         recent = count = 0  # the last FILTER_LENGTH dots as bits, and how many are set
         for step in range(max(-REACH, -i, -column), min(REACH, len(a) - i, len(b) - column)):
-            dot = int(similarity(a, table, i + step, b, column + step) > THRESHOLD)  # 1. threshold
+            dot = int(similarity(a, i + step, b, column + step) > THRESHOLD)  # 1. threshold
             count += dot - (recent >> (FILTER_LENGTH - 1) & 1)
             recent = recent << 1 | dot
             sums[offset + DIAGONALS + 1] += count >= FILTER_COUNT  # 2. percentile filter; 4. sum

@@ -4,14 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zrstream.kernel import kernel
-from zrstream.matching.dotplot import Dense, similarity
+from zrstream.matching.dotplot import similarity
 from zrstream.matching.posteriorgram import Posteriorgram
 
 REACH = 40  # frames on each side of the seed
 BAND = 8
 BREAK_EVEN = 0.46  # a pair of frames this alike neither adds to an alignment nor takes from it
 WARP_COST = 0.1
-GIVE_UP = 1.0  # a path this far under the best is dropped
+GIVE_UP = 0.7  # a path this far under the best is dropped
 NEVER = -1e9
 
 
@@ -31,7 +31,7 @@ def unbroken(rows: Posteriorgram, first: int, direction: int) -> int:
 
 @kernel()
 def extend(
-    a: Posteriorgram, table: Dense, i: int, b: Posteriorgram, j: int, direction: int, space: NDArray[np.float32]
+    a: Posteriorgram, i: int, b: Posteriorgram, j: int, direction: int, space: NDArray[np.float32]
 ) -> tuple[float, int, int]:
     """The best gain from (i, j) on in one direction, and the frames of each side that it takes.
 
@@ -51,7 +51,7 @@ def extend(
         first, last = max(1, min(low, earlier_low + 1), p - BAND), min(columns, max(high, earlier_high) + 2, p + BAND)
         earlier_low, earlier_high, low, high = low, high, REACH, 0
         for q in range(first, last + 1):
-            here = s[p, q] = similarity(a, table, i + direction * (p - 1), b, j + direction * (q - 1)) - BREAK_EVEN
+            here = s[p, q] = similarity(a, i + direction * (p - 1), b, j + direction * (q - 1)) - BREAK_EVEN
             warped = max(gain[p, q - 1] + 0.75 * s[p, q - 1], gain[p - 1, q] + 0.75 * s[p - 1, q])
             total = gain[p + 1, q + 1] = max(gain[p, q] + here, warped + 0.75 * here - WARP_COST)
             if total > best:

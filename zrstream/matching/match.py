@@ -1,17 +1,20 @@
 """Verification: candidate pairs of frames become matched regions with a score."""
 
 from collections.abc import Callable
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zrstream.frames import DIMENSIONS, SCALE
+from zrstream.frames import SCALE
 from zrstream.groups import slices
 from zrstream.kernel import kernel
 from zrstream.matching import dtw
-from zrstream.matching.dotplot import DIAGONALS, MIN_PEAK, Dense, dense, find_diagonal
+from zrstream.matching.dotplot import DIAGONALS, MIN_PEAK, find_diagonal
 from zrstream.matching.posteriorgram import Posteriorgram
+from zrstream.matching.products import products
 from zrstream.span import Spans, passage_of, start_of
+from zrstream.spread import ALONE, Spread
 
 Matches = NDArray[np.void]
 
@@ -19,6 +22,8 @@ Matches = NDArray[np.void]
 MATCH = np.dtype([("a", "<i8"), ("b", "<i8"), ("similarity", "<f4"), ("score", "<f4")])
 MIN_MATCH_FRAMES = 15
 MIN_SCORE, SURE_SCORE = 0.58, 0.8
+BATCH_PAIRS = 2048  # that one thread checks at a time
+RECENT = 8  # so many alignments that came out too short are remembered
 DEPTH = 10
 TRIM = 1  # a frame hears its neighbours, so an alignment runs this far past each end of what is shared
 USUAL_FRAMES, LENGTH_WEIGHT = 20, 0.14
@@ -34,6 +39,7 @@ def verify(
     fetch: Callable[[int], Posteriorgram | None],
     min_frames: int = MIN_MATCH_FRAMES,
     min_score: float = MIN_SCORE,
+    spread: Spread = ALONE,
 ) -> Matches:
     """Check each candidate: frame `centres[n]` of `rows` against the first frame of span `candidates[n]`.
 
@@ -41,20 +47,23 @@ def verify(
     """
     order = np.lexsort((centres, passage_of(candidates)))
     pairs = np.column_stack([centres[order], start_of(candidates[order])])
-    table, space = dense(rows), dtw.scratch()
-    found, count = np.empty(len(pairs), MATCH), 0
-    for other, part in slices(passage_of(candidates[order])):
-        if (others := fetch(other)) is not None:
-            count = _verify(passage, rows, table, other, others, pairs[part], min_frames, space, found, count)
-    found = found[:count]
-    return found[found["score"] >= min_score]
+
+    def check(batch: list[tuple[int, Posteriorgram, slice]]) -> Matches:
+        found, count, space = np.empty(batch[-1][2].stop - batch[0][2].start, MATCH), 0, dtw.scratch()
+        for other, others, part in batch:
+            count = _verify(passage, rows, other, others, pairs[part], min_frames, space, found, count)
+        return found[:count][found["score"][:count] >= min_score]
+
+    fetched = ((other, fetch(other), part) for other, part in slices(passage_of(candidates[order])))
+    alive = ((other, others, part) for other, others, part in fetched if others is not None)
+    batches = (list(batch) for _, batch in groupby(alive, lambda each: each[2].start // BATCH_PAIRS))
+    return np.concatenate([np.zeros(0, MATCH), *spread(check, batches)])
 
 
 @kernel()
 def _verify(
     passage: int,
     a: Posteriorgram,
-    table: Dense,
     other: int,
     b: Posteriorgram,
     pairs: NDArray[np.int64],
@@ -66,18 +75,21 @@ def _verify(
     """Append the matches of one pair of passages to `found`, whose new length is returned. `pairs` rise in a."""
     first = count
     sums = np.empty(2 * DIAGONALS + 3, np.int64)
+    vain, tried = np.zeros((RECENT, 3), np.int64), 0
     for i, j in pairs:
-        if _covered(found, first, count, i, j):
+        if _covered(found, first, count, i, j) or _is_vain(vain, i, j):
             continue
-        offset, peak = find_diagonal(a, table, i, b, j, sums)
+        offset, peak = find_diagonal(a, i, b, j, sums)
         if peak < MIN_PEAK or not 0 < (j := j + offset) < len(b):
             continue
         if a[i]["time"] - a[i - 1]["time"] != 1 or b[j]["time"] - b[j - 1]["time"] != 1:
             continue
-        ahead, a_after, b_after = dtw.extend(a, table, i, b, j, 1, space)
-        behind, a_before, b_before = dtw.extend(a, table, i - 1, b, j - 1, -1, space)
+        ahead, a_after, b_after = dtw.extend(a, i, b, j, 1, space)
+        behind, a_before, b_before = dtw.extend(a, i - 1, b, j - 1, -1, space)
         a_start, a_length, b_start, b_length = i - a_before, a_before + a_after, j - b_before, b_before + b_after
         if min(a_length, b_length) < min_frames or (passage == other and b_start + b_length > a_start):
+            vain[tried % RECENT] = a_start, a_start + a_length, j - i
+            tried += 1
             continue
         length = (a_length + b_length) / 2
         match = found[count]
@@ -115,6 +127,15 @@ def _covered(found: Matches, first: int, count: int, i: int, j: int) -> bool:
 
 
 @kernel(inline="always")
+def _is_vain(vain: NDArray[np.int64], i: int, j: int) -> bool:
+    """Whether (i, j) lies on one of these alignments: each has its start and end in a, and how far b is ahead."""
+    found = False
+    for n in range(RECENT):
+        found |= (vain[n, 0] <= i) & (i < vain[n, 1]) & (abs(j - i - vain[n, 2]) <= DIAGONALS)
+    return found
+
+
+@kernel(inline="always")
 def _overlap(x: int, y: int) -> bool:
     (x_start, x_end), (y_start, y_end) = _bounds(x), _bounds(y)
     return 2 * (min(x_end, y_end) - max(x_start, y_start)) > min(x_end - x_start, y_end - y_start)
@@ -142,11 +163,9 @@ def _follows_pause(rows: Posteriorgram, start: int) -> bool:
 @kernel()
 def _change(rows: Posteriorgram, start: int, length: int) -> float:
     """The mean cosine distance between frames two apart."""
-    total = np.int32(0)
+    total = 0
     for t in range(start + 2, start + length):
-        x, y = rows[t], rows[t - 2]
-        for k in range(DIMENSIONS):
-            total = np.int32(total + np.int32(x["frame"][k]) * np.int32(y["frame"][k]))
+        total += products(rows, t, rows, t - 2)[0]
     return max(0.0, 1 - float(total) / SCALE**2 / (length - 2))
 
 

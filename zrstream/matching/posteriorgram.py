@@ -81,8 +81,12 @@ def posteriorgram(frames: Frames, times: Times, units: Units | None) -> Posterio
 def _keep_likeliest(logits: Floats, units: NDArray[np.uint8], roots: NDArray[np.uint8]) -> None:
     best = np.empty(KEPT, np.float32)
     for t in range(len(logits)):
-        best[:] = -np.inf
+        best[:], floor = -np.inf, np.float32(np.inf if t else -np.inf)
+        for k in range(KEPT if t else 0):  # the last frame's units set a bar that few others reach
+            floor = min(floor, logits[t, units[t - 1, k]])
         for unit in range(logits.shape[1]):
+            if logits[t, unit] < floor:
+                continue
             k = KEPT
             while k and logits[t, unit] > best[k - 1]:
                 k -= 1

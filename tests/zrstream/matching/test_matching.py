@@ -57,14 +57,14 @@ def test_units_find_planted_clusters():
 def test_the_filter_equals_the_five_steps_done_slowly(seed, i, j):
     a, b = pair(seed)
     dots, sums = dotplot.dotplot(a, b) > dotplot.THRESHOLD, []
-    for offset in range(-3, 4):
+    for offset in range(-2, 3):
         line = [
             dots[i + k, j + offset + k] for k in range(-8, 8) if 0 <= i + k < len(a) and 0 <= j + offset + k < len(b)
         ]
         sums.append(sum(sum(line[max(0, k - 4) : k + 1]) >= 3 for k in range(len(line))))
     smeared = np.convolve(sums, [0.25, 0.5, 0.25], "same")
-    assert dotplot.find_diagonal(a, dotplot.dense(a), i, b, j, np.empty(9, int)) == (
-        smeared.argmax() - 3,
+    assert dotplot.find_diagonal(a, i, b, j, np.empty(7, int)) == (
+        smeared.argmax() - 2,
         smeared.max(),
     )
 
@@ -88,7 +88,7 @@ def test_extension_equals_the_recurrence_without_pruning(seed, direction):
 
     expected = max((gain(p, q), p, q) for p in range(len(a) + 1) for q in range(min(len(b), dtw.REACH) + 1))
     i, j = (0, 0) if direction == 1 else (len(a) - 1, len(b) - 1)
-    assert dtw.extend(a, dotplot.dense(a), i, b, j, direction, dtw.scratch()) == pytest.approx(expected, abs=1e-4)
+    assert dtw.extend(a, i, b, j, direction, dtw.scratch()) == pytest.approx(expected, abs=1e-4)
 
 
 @given(seeds)

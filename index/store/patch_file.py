@@ -1,0 +1,52 @@
+"""`patches.faiss`: a line of JSON, a table of the lists, a checksum of those two, and the lists."""
+
+import json
+import logging
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from zrstream.index.store.disk import replacing
+from zrstream.index.store.segment import ENTRY, Segment, Source, entries_of
+
+log = logging.getLogger(__name__)
+
+LAYOUT = 3
+CHECKSUM_BYTES = 4
+
+
+def write(path: Path, generation: str, segments: dict[str, Segment], passages: dict[int, int]) -> None:
+    """Without the file, the next start is only slower."""
+    lists = [each for segment in segments.values() for each in segment.stored()]
+    heading = {"layout": LAYOUT, "generation": generation, "segments": list(segments), "lists": len(lists)}
+    head = json.dumps(heading | {"passages": sorted(passages.items())}).encode() + b"\n" + entries_of(lists).tobytes()
+    try:
+        with replacing(path) as file:
+            file.write(head + zlib.crc32(head).to_bytes(CHECKSUM_BYTES, "big"))
+            for _, parts in lists:
+                file.writelines(part.data for part in parts)
+    except OSError as error:
+        log.warning("cannot write %s: %s", path, error)
+
+
+def attach(path: Path, generation: str, segments: dict[str, Segment]) -> dict[int, int]:
+    """Let empty segments stand for the file's. Returns its passages, or none if it is lost or holds another index."""
+    with suppress(OSError, ValueError, KeyError, TypeError), open(path, "rb") as file:
+        heading = json.loads(line := file.readline())
+        if (heading["layout"], heading["generation"]) != (LAYOUT, generation):
+            return {}
+        names = heading["segments"]
+        if names != list(segments)[: len(names)] or heading["lists"] != sum(segments[name].lists for name in names):
+            return {}
+        table = file.read(heading["lists"] * ENTRY.itemsize)
+        if zlib.crc32(line + table).to_bytes(CHECKSUM_BYTES, "big") != file.read(CHECKSUM_BYTES):
+            log.warning("%s is damaged; rebuilding it from the store", path)
+            return {}
+        entries, source = np.frombuffer(table, ENTRY), Source(file)
+        for segment in (segments[name] for name in names):
+            segment.attach(source, entries[: segment.lists])
+            entries = entries[segment.lists :]
+        return dict(heading["passages"])
+    return {}
