@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +22,7 @@ def write(path: Path, generation: str, segments: dict[str, Segment], passages: d
     """Without the file, the next start is only slower."""
     lists = [each for segment in segments.values() for each in segment.stored()]
     heading = {"layout": LAYOUT, "generation": generation, "segments": list(segments), "lists": len(lists)}
+    heading["bytes"] = sum(len(part) for _, parts in lists for part in parts)
     head = json.dumps(heading | {"passages": sorted(passages.items())}).encode() + b"\n" + entries_of(lists).tobytes()
     try:
         with replacing(path) as file:
@@ -41,7 +43,8 @@ def attach(path: Path, generation: str, segments: dict[str, Segment]) -> dict[in
         if names != list(segments)[: len(names)] or heading["lists"] != sum(segments[name].lists for name in names):
             return {}
         table = file.read(heading["lists"] * ENTRY.itemsize)
-        if zlib.crc32(line + table).to_bytes(CHECKSUM_BYTES, "big") != file.read(CHECKSUM_BYTES):
+        is_sound = zlib.crc32(line + table).to_bytes(CHECKSUM_BYTES, "big") == file.read(CHECKSUM_BYTES)
+        if not is_sound or os.fstat(file.fileno()).st_size != file.tell() + heading["bytes"]:
             log.warning("%s is damaged; rebuilding it from the store", path)
             return {}
         entries, source = np.frombuffer(table, ENTRY), Source(file)

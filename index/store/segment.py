@@ -1,12 +1,12 @@
 """One FAISS index of the patches of consecutive passages. Its lists are read from the file as they are needed."""
 
 import os
+import weakref
 import zlib
 from collections.abc import Iterator
-from typing import BinaryIO
-import weakref
-
 from contextlib import suppress
+from typing import BinaryIO
+
 import faiss
 import numpy as np
 from numpy.typing import NDArray

@@ -11,6 +11,7 @@ from using import put, retold, rows, scan
 from zrstream.errors import UsageError
 from zrstream.index import Archive
 from zrstream.index.store import link_graph
+from zrstream.index.store.quantiser import quantiser_names
 from zrstream.span import passage_of
 
 
@@ -175,3 +176,14 @@ def test_at_every_size_both_ends_of_a_link_join_stored_intervals(archive, monkey
         old, new = link_graph.links_of(txn, 0, 24), link_graph.links_of(txn, 24, 25)
     far = new["other"][passage_of(new["other"]) < 24]
     assert len(far) > 50 and np.isin(far, old["interval"]).all() and (passage_of(old["other"]) == 24).any()
+
+
+def test_a_large_archive_gains_a_segment_and_still_links_to_its_past(archive, monkeypatch):
+    monkeypatch.setattr("zrstream.index.ingest.matcher.REINDEXED_FRAMES", 0)
+    with archive._store.write() as txn:
+        txn.header.quantiser_frames, generation = txn.header.speech_frames // 3, txn.header.generation
+    put(archive, "again.wav", retold(3))
+    with archive._store.read() as txn:
+        assert len(quantiser_names(txn)) == 2 and txn.header.generation == generation
+        assert (passage_of(link_graph.links_of(txn, 24, 25)["other"]) < 24).sum() > 50
+    assert "again.wav" in {hit.file for hit in archive.search("tape03.opus", 4, 4.6)}

@@ -1,6 +1,5 @@
 import os
-from zrstream.span import pack
-from zrstream.index.store.disk import CACHE
+
 import faiss
 import numpy as np
 import pytest
@@ -9,9 +8,11 @@ from making import babble, rows
 from zrstream.frames import blanked
 from zrstream.index.store import quantiser
 from zrstream.index.store.database import Store
+from zrstream.index.store.disk import CACHE
 from zrstream.index.store.patch_index import PatchIndex
 from zrstream.index.store.records import PassageInfo
 from zrstream.matching.patch import learn_basis
+from zrstream.span import pack
 
 
 def codes(index):
