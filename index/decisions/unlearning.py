@@ -39,7 +39,7 @@ def withdraw(txn: Transaction, recordings: set[str]) -> None:
     for key, old in list(txn.orthographies.items()):
         lessons = {number: lesson for number, lesson in old.lessons.items() if not _knows_withdrawn(txn, lesson)}
         removed.append(lessons != old.lessons)
-        save(txn, key, Orthography(lessons, _unheard(txn, old, recordings).spellings if lessons == old.lessons else {}))
+        save(txn, key, _unheard(txn, old, recordings) if lessons == old.lessons else Orthography(lessons))
     txn.header.unpurged |= any(removed)
 
 
@@ -58,7 +58,7 @@ def restrict(txn: Transaction, recordings: set[str]) -> None:
 def _unheard(txn: Transaction, old: Orthography, recordings: set[str]) -> Orthography:
     clear = {passage for passage, info in txn.passages.items() if info.recording not in recordings}
     kept = {term: each for term, each in old.spellings.items() if clear.issuperset(map(passage_of, each.spans))}
-    return Orthography(old.lessons, kept)
+    return Orthography(old.lessons, kept, old.clips)
 
 
 def save(txn: Transaction, key: str, orthography: Orthography) -> None:

@@ -20,6 +20,7 @@ from zrstream.index.store.transaction import Transaction
 from zrstream.timebase import FRAME_RATE
 
 MIN_SPEECH_S = 240
+OPTIONAL = {"channel", "assigned", "collection", "broad", "spelling", "namesakes", "confirmed", "keyword_clips"}
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Topic:
     collection: int | None = None  # None until a store of format 1 is refreshed
     broad: int | None = None  # the broad topic that it is a subtopic of, in a large collection
     keywords: list[Keyword] = field(default_factory=list)
+    keyword_clips: list[Clip] = field(default_factory=list)  # where each of them is said
 
 
 @dataclass(frozen=True)
@@ -76,21 +78,28 @@ def topics(audience: Audience) -> list[Topic]:
     txn, found, words = audience.txn, [], Words(audience)
     hidden, snapshot = labels.hidden_terms(txn), txn.snapshot
     above = {(each.kind, topic): each.id for each in (snapshot.groups if snapshot else []) for topic in each.topics}
-    for topic in audience.outlines():
-        main = filter(None, map(txn.recordings.get, topic.main))
-        files = [printable(recording.name) for recording in main if recording.passages and audience.knows(recording)]
-        clips = [
+
+    def heard(clips: list[SummaryClip]) -> list[Clip]:
+        return [
             _clip(of, clip.start, clip.end, clip.term, *words.texts(clip.term))
-            for clip in topic.clips
+            for clip in clips
             if (of := audience.recording_of(clip.passage)) and audience.allows(of, clip.start, clip.end)
             if clip.term not in hidden and not _sounds_hidden(txn, clip, hidden)
         ]
+
+    for topic in audience.outlines():
+        main = filter(None, map(txn.recordings.get, topic.main))
+        files = [printable(recording.name) for recording in main if recording.passages and audience.knows(recording)]
+        clips, guessed = heard(topic.clips), heard(words.spellers.orthography.clips.get(topic.id, []))
         count, text = topic.recordings - len(topic.main) + len(files), labels.of(txn, "topic", topic.id).text
         if count:
             groups = above.get(("collection", topic.id)), above.get(("broad", topic.id))
             share, files = round(topic.share, 4), list(dict.fromkeys(files))
-            keywords = words.keywords(clip.term for clip in clips)
-            found.append(Topic(topic.id, text, share, count, files, topic.rests_on, clips, *groups, keywords))
+            keywords = words.keywords(
+                places := {c.term: c for c in (*(clip for clip in clips if clip.label), *guessed)}
+            )
+            spelt = keywords, [places[each.term] for each in keywords]
+            found.append(Topic(topic.id, text, share, count, files, topic.rests_on, clips, *groups, *spelt))
     return found
 
 
@@ -155,11 +164,7 @@ def stretch_of(mixed: Mixed, rank: int = 0) -> Stretch:
 
 def fields_of(result: object) -> dict[str, Any]:
     """A result as JSON has it: its optional fields only where they say something."""
-    return {
-        key: value
-        for key, value in vars(result).items()
-        if value or key not in ("channel", "assigned", "collection", "broad", "spelling", "namesakes", "confirmed")
-    }
+    return {key: value for key, value in vars(result).items() if value or key not in OPTIONAL}
 
 
 def file_details(audience: Audience, name: str) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from zrstream.frames import Frames
 from zrstream.graph.occurrence import Occurrences, confidence
 from zrstream.index.decisions import labels
 from zrstream.index.query.audience import Audience
@@ -15,15 +14,13 @@ from zrstream.index.query.spellers import Spellers
 from zrstream.index.query.written import Written, core_of, word_key, written
 from zrstream.index.store.speech import rows_in
 from zrstream.span import Spans, core_runs, end_of, passage_of, run_of, spans_touch, start_of
+from zrstream.spelling.naming import Place, name
 from zrstream.spelling.text import plain
 
 GUESS = "?"  # follows a guess wherever it stands among what people wrote
-KEYWORD_CONFIDENCE = 0.5
 HEARD = 12  # occurrences that a term is spelt from
 TRIED = 200  # and that are looked through for so many open ones
 CONTEXT_FRAMES = 50
-
-Heard = list[tuple[Frames, int, int]]
 
 
 @dataclass(frozen=True)
@@ -103,10 +100,10 @@ class Words:
         found["term"] = term
         return found
 
-    def spelling(self, term: int, least: float = 0.0) -> str:
-        """The stored guess, if it has the `least` confidence and nobody has rejected it."""
+    def spelling(self, term: int) -> str:
+        """The stored guess, unless somebody has rejected it."""
         guess = self.spellers.orthography.spellings.get(term)
-        if guess is None or guess.confidence < least:
+        if guess is None:
             return ""
         rejected = any(mark.wrong and term in mark.terms for _, mark in self.marks.get(guess.text, []))
         return "" if rejected else guess.text
@@ -120,22 +117,21 @@ class Words:
         texts, stored = {}, self.spellers.orthography.spellings
         for term, own in occurrences.items():
             digest, spans = ("", []) if term in stored else self.examples(own)
-            texts[term] = self.spellers.load(digest).spell(self.heard(spans))[0] if digest else self.spelling(term)
+            texts[term] = name(self.spellers.load(digest), self.heard(spans)).text if digest else self.spelling(term)
         return texts
 
     def keywords(self, terms: Iterable[int]) -> list[Keyword]:
-        """Of those of the terms that have a name or a fair guess, one for each word. A name wins over a guess."""
+        """Of those of the terms that have a name or a guess, one for each word. A name wins over a guess."""
         options = [
-            Keyword(term, label or self.spelling(term, KEYWORD_CONFIDENCE), not label)
+            Keyword(term, label or self.spelling(term), not label)
             for term, label in ((term, self.label(term)) for term in terms)
         ]
-        found: dict[str, Keyword] = {}
-        given = {plain(word_key(each.text)) for each in options if not each.guessed}
-        for each in options:
-            key = word_key(each.text) or each.text
-            if each.text and not (each.guessed and plain(key) in given):
-                found.setdefault(plain(key) if each.guessed else key, each)
-        return list(found.values())
+        return distinct_keywords([each for each in options if not (each.guessed and each.text in self._hidden)])
+
+    @cached_property
+    def _hidden(self) -> set[str]:
+        """How the hidden terms are spelt: another term may be the same word."""
+        return {self.spelling(term) for term in labels.hidden_terms(self._txn)}
 
     def examples(self, occurrences: Occurrences) -> tuple[str, list[int]]:
         """The digest of a term's speller, if it has one, and the spans of its most typical open places."""
@@ -152,17 +148,31 @@ class Words:
         digest = Counter(places.values()).most_common(1)[0][0] if places else ""
         return digest, [int(best[row]) for row in sorted(places) if places[row] == digest][:HEARD]
 
-    def heard(self, spans: list[int]) -> Heard:
+    def heard(self, spans: list[int]) -> list[Place]:
         """The frames of each span with the open speech around it, and where it is in them."""
         found = []
         for span in spans:
-            rows, start, end = self._txn.speech[passage_of(span)], start_of(span), end_of(span)
+            rows, start, end = self._txn.speech.peek(passage_of(span)), start_of(span), end_of(span)
+            assert rows is not None
             recording = self.audience.recording_of(passage_of(span))
             around = rows[(first := max(0, start - CONTEXT_FRAMES)) : end + CONTEXT_FRAMES]
             if recording is None or not self.audience.allows(recording, around["time"][0], around["time"][-1]):
                 around, first = rows[start:end], start
             found.append((around["frame"].copy(), start - first, end - first))
         return found
+
+
+def distinct_keywords(options: list[Keyword]) -> list[Keyword]:
+    """A guess gives way to a name or an earlier guess that holds its words, or that it holds, tone marks aside."""
+    found: dict[str, Keyword] = {}
+    taken = [f" {plain(word_key(each.text))} " for each in options if not each.guessed]
+    for each in (each for each in options if each.text):
+        if each.guessed:
+            if any((own := f" {plain(each.text)} ") in other or other in own for other in taken):
+                continue
+            taken.append(f" {plain(each.text)} ")
+        found.setdefault(labels.label_key(each.text), each)
+    return list(found.values())
 
 
 def _apart(spans: Spans) -> list[int]:

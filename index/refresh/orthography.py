@@ -6,9 +6,10 @@ The slow work is done outside any transaction, and is stored only if its speech 
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
+from typing import TYPE_CHECKING
 
 import numpy as np
+from msgspec.structs import replace
 
 from zrstream.errors import UsageError
 from zrstream.frames import Frames
@@ -16,16 +17,15 @@ from zrstream.index.decisions import lines, unlearning
 from zrstream.index.query.audience import Audience
 from zrstream.index.query.sentences import frames_in
 from zrstream.index.query.spellers import Collections, Spellers, is_open, key_of
-from zrstream.index.query.spellings import Words
 from zrstream.index.query.written import Written, written
 from zrstream.index.store.database import Store
-from zrstream.index.store.records import Lesson, Orthography, Spelling
-from zrstream.index.store.speech import occurrences_of
+from zrstream.index.store.records import Lesson, Orthography
 from zrstream.index.store.transaction import Transaction
 from zrstream.timebase import FRAME_RATE
 
-COMMONEST = 500  # terms that are kept spelt, beside those of the summaries
-BATCH = 100  # terms whose frames are read in one transaction
+if TYPE_CHECKING:
+    from zrstream.index.refresh.keywords import Spelt
+
 DONE = "orthography"  # the counter that holds the `_state` which was last brought up to date
 
 
@@ -46,7 +46,8 @@ def update(store: Store, learn: bool = True) -> None:
         if not is_due(txn):
             return
         state = _state(txn)
-    done, spelt = learn, dict[tuple[str, tuple[int, ...]], Spelling]()
+    done = learn
+    spelt: Spelt = {}
     for public in (False, True):
         done &= _learn(store, public) if learn else False
         done &= _spell(store, public, spelt)
@@ -82,7 +83,7 @@ def _learn(store: Store, public: bool) -> bool:
             txn.spellers[digest] = np.frombuffer(raw, np.uint8)
         last = Spellers(audience).orthography
         same = {each.speller for each in last.lessons.values()} == {each.speller for each in lessons.values()}
-        unlearning.save(txn, key_of(audience), Orthography(lessons, last.spellings if same else {}))
+        unlearning.save(txn, key_of(audience), replace(last, lessons=lessons) if same else Orthography(lessons))
     return True
 
 
@@ -103,44 +104,20 @@ def _sentences(txn: Transaction, own: Written) -> Iterator[tuple[Frames, str]]:
     return ((frames_in(txn, recording, (line.start, line.end)), line.text) for recording, line in own)
 
 
-def _spell(store: Store, public: bool, spelt: dict[tuple[str, tuple[int, ...]], Spelling]) -> bool:
-    """A term keeps its spelling while most of the places that it was heard in are still its own.
+def _spell(store: Store, public: bool, spelt: "Spelt") -> bool:
+    """False if speech was closed meanwhile."""
+    from zrstream.index.refresh.keywords import Writing
 
-    `spelt` holds what has been spelt for the other audience. False if speech was closed meanwhile.
-    """
     with store.read() as txn:
-        audience, base = Audience(txn, public), txn.header
-        if not (spellers := Spellers(audience)).lessons:
+        if not (spellers := Spellers(Audience(txn, public))).lessons:
             return True
-        last, occurrences = spellers.orthography, occurrences_of(txn, _wanted(audience))
-    spellings = {}
-    for _, batch in groupby(enumerate(occurrences), lambda item: item[0] // BATCH):
-        with store.read() as txn:
-            words, jobs = Words(Audience(txn, public)), []
-            for _, term in batch:
-                digest, spans = words.examples(occurrences[term])
-                if digest and (old := last.spellings.get(term)) and 2 * len({*spans} & {*old.spans}) > len(spans):
-                    spellings[term] = old
-                elif digest:
-                    jobs.append((term, (digest, tuple(spans)), words.spellers.load(digest), words.heard(spans)))
-        for term, key, speller, heard in jobs:
-            if key not in spelt:
-                text, confidence = speller.spell(heard)
-                spelt[key] = Spelling(text, round(float(confidence), 3), list(key[1]))
-            spellings[term] = spelt[key]
+        last, base = spellers.orthography, txn.header
+    new = Writing(store, public, last, spelt).run()
     with store.write() as txn:
         audience, header = Audience(txn, public), txn.header
         if (header.consents, header.erasures) != (base.consents, base.erasures):
             return False
         if Spellers(audience).orthography.lessons != last.lessons:
             return False
-        unlearning.save(txn, key_of(audience), Orthography(last.lessons, spellings))
+        unlearning.save(txn, key_of(audience), new)
     return True
-
-
-def _wanted(audience: Audience) -> list[int]:
-    sizes = np.zeros(audience.txn.header.next_term, np.int64)
-    for part in audience.txn.occurrences.values():
-        np.add.at(sizes, part["term"], 1)
-    commonest = np.argsort(-sizes, kind="stable")[:COMMONEST].tolist()
-    return [*commonest, *(clip.term for topic in audience.outlines() for clip in topic.clips)]

@@ -220,14 +220,8 @@ class Spelling(Struct, array_like=True):
 
     text: str
     confidence: float
-    spans: list[int]  # the occurrences that it was heard in
-
-
-class Orthography(Struct):
-    """All that has been learned from the transcripts that one audience may read."""
-
-    lessons: dict[int, Lesson] = {}  # by collection; 0 while there is none
-    spellings: dict[int, Spelling] = {}  # by term
+    spans: list[int]  # the occurrences that were listened to
+    agreeing: list[int]  # those that say it, the most typical first
 
 
 class SummaryClip(Struct):
@@ -235,6 +229,14 @@ class SummaryClip(Struct):
     term: int
     start: int  # on the recording's timeline
     end: int
+
+
+class Orthography(Struct):
+    """All that has been learned from the transcripts that one audience may read."""
+
+    lessons: dict[int, Lesson] = {}  # by collection; 0 while there is none
+    spellings: dict[int, Spelling] = {}  # by term
+    clips: dict[int, list[SummaryClip]] = {}  # by topic: a place of each guessed keyword
 
 
 class Outline(Struct):

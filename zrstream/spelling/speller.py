@@ -1,9 +1,8 @@
-"""What was learned of one orthography: drafts of speech, and one spelling for a term."""
+"""What was learned of one orthography: drafts of speech."""
 
 import io
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import pairwise
 
@@ -83,15 +82,3 @@ class Speller:
         options = [(marks, KNOWN_FORM + np.log(count)) for marks, count in self._forms.get(letters.tobytes(), [])]
         marks, _ = max([*options, (heard, 0.0)], key=lambda option: logs[places, option[0]].sum() + option[1])
         return self.alphabet.decode(letters, marks)
-
-    def spell(self, places: Sequence[tuple[Frames, int, int]]) -> tuple[str, float]:
-        """One spelling for a term, and a confidence from 0 to 1. A place is frames with context, a start and an end."""
-        votes: Counter[str] = Counter()
-        for frames, start, end in places:
-            words = [
-                w for w, a, b in self.draft(frames) if 2 * (min(b, end) - max(a, start)) >= min(b - a, end - start)
-            ]
-            votes[" ".join(words)] += bool(words)
-        likeness = {a: sum(n * SequenceMatcher(None, a, b).ratio() for b, n in votes.items()) for a in +votes}
-        best = max(likeness, key=likeness.__getitem__, default="")
-        return best, likeness.get(best, 0.0) / (len(places) + 1)

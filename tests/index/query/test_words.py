@@ -33,6 +33,7 @@ def test_topics_get_keywords_and_are_otherwise_as_they_were(learned, indexed):
     assert {"passengers", "locomotive", "railway", "carriages", "platform"} & {
         *" ".join(k.text for k in keywords).split()
     }
+    assert [clip.term for clip in railways(learned).keyword_clips] == [each.term for each in keywords]
     assert all(str(each) == f"{each.text}?" for each in keywords)
     assert learned.term(keywords[0].term).spelling == keywords[0].text
     with Archive(indexed) as plain:
