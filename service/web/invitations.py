@@ -29,11 +29,11 @@ class Invitations:
     """They are read at each use, so a revocation holds at once. Neither a backup nor a restore touches them."""
 
     def __init__(self, store: Path) -> None:
-        self._store = store
+        self._folder = store
         self._passing: dict[Path, Invitation] = {}
 
     def _path(self, key: str) -> Path:
-        return self._store / (PREFIX + hashlib.sha256(key.encode(errors="replace")).hexdigest())
+        return self._folder / (PREFIX + hashlib.sha256(key.encode(errors="replace")).hexdigest())
 
     def add(self, name: str, role: Role) -> str:
         """Returns the key, which cannot be had again."""
@@ -55,7 +55,7 @@ class Invitations:
 
     def stored(self) -> dict[Path, Invitation]:
         """The earliest first."""
-        found = {path: each for path in self._store.glob(PREFIX + "*") if (each := _read(path))}
+        found = {path: each for path in self._folder.glob(PREFIX + "*") if (each := _read(path))}
         return dict(sorted(found.items(), key=lambda item: item[1].time))
 
     def revoke(self, name: str) -> None:

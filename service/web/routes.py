@@ -11,9 +11,17 @@ from zrstream.index import Archive, Deck, Reader
 from zrstream.service.web.invitations import Role
 
 # Each lane has its own threads, so that slow work holds up only its like. A cost counts against the rate limit.
-Lane = Literal["quick", "comparing", "searching", "packing", "deciding", "refitting"]
-COSTS: dict[Lane, int] = {"quick": 1, "comparing": 10, "searching": 20, "packing": 100, "deciding": 5, "refitting": 20}
-THREADS: dict[Lane, int] = dict.fromkeys(COSTS, 1) | {"quick": 8}
+Lane = Literal["quick", "playing", "comparing", "searching", "packing", "deciding", "refitting"]
+COSTS: dict[Lane, int] = {
+    "quick": 1,
+    "playing": 1,
+    "comparing": 10,
+    "searching": 20,
+    "packing": 100,
+    "deciding": 5,
+    "refitting": 20,
+}
+THREADS: dict[Lane, int] = dict.fromkeys(COSTS, 1) | {"quick": 8, "playing": 8}
 MAX_S = 48 * 3600
 
 Text = Annotated[str, Meta(max_length=4096, pattern=r"^[^\x00]*$")]

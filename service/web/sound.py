@@ -84,7 +84,7 @@ def waveform(visit: Visit, asked: Place) -> object:
 
 
 ROUTES = (
-    Route("GET", "/api/audio", "listener", audio),
-    Route("GET", "/api/clip", "listener", clip),
-    Route("GET", "/api/waveform", "listener", waveform),
+    Route("GET", "/api/audio", "listener", audio, "playing"),
+    Route("GET", "/api/clip", "listener", clip, "playing"),
+    Route("GET", "/api/waveform", "listener", waveform, "playing"),
 )
