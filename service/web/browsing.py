@@ -1,5 +1,6 @@
 """Routes that show topics, words, recordings and the archive's state."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -30,7 +31,7 @@ class Named(Struct):
     file: Text
 
 
-class Word(Struct):
+class Numbered(Struct):
     id: Number
     limit: Limit = 20
 
@@ -51,16 +52,15 @@ def versions(visit: Visit, asked: Nothing) -> object:
     return visit.reader.browser.versions()
 
 
-def topic(visit: Visit, asked: Word) -> object:
+def topic(visit: Visit, asked: Numbered) -> object:
     """Also of an id that has ended. Each clip comes with its sentence."""
-    found = visit.reader.topic(asked.id)
-    return fields_of(found) | {"clips": with_sentences(visit.reader, found.clips)}
+    return shown.topic(visit.reader.topic(asked.id), partial(with_sentences, visit.reader))
 
 
-def term(visit: Visit, asked: Word) -> object:
+def term(visit: Visit, asked: Numbered) -> object:
     reader = visit.reader
     found = reader.term(asked.id)
-    summary = [clip for each in reader.topics() for clip in each.clips if clip.term == found.id]
+    summary = [clip for clip in shown.clips_of(reader.topics()) if clip.term == found.id]
     clips: list[Clip] = (shown.starting_with(summary[0], found.clips) if summary else found.clips)[: asked.limit]
     return shown.term(reader, found, clips) | {"clips": with_sentences(reader, clips)}
 

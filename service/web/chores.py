@@ -13,6 +13,7 @@ import anyio.to_process
 
 from zrstream.errors import ZrstreamError
 from zrstream.index import Archive, Deck, Resident
+from zrstream.service.web.shown import clips_of
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ def apart(archive: Archive, method: str, *arguments: object) -> Any:
 def warm_up(archive: Resident) -> None:
     """Load what a search needs, so that the first visitor does not wait for it."""
     with suppress(ZrstreamError, OSError), archive.in_use():
-        for clip in [clip for topic in archive.public.topics() for clip in topic.clips][:1]:
+        for clip in clips_of(archive.public.topics())[:1]:
             archive.public.listen([clip])
             archive.public.sentence_at(clip)
             archive.public.search_text("", 1, [clip])

@@ -70,9 +70,9 @@ def _gather(
 ) -> tuple[dict[str, Any], dict[Path, Samples | None]]:
     """The page's data, and the audio of each of its clips: None where only the earlier report has it."""
     data = shown.overview(reader)
-    summary = [clip for topic in data["topics"] for clip in topic.clips]
+    summary = shown.clips_of(data["topics"])
     terms = reader.terms([clip.term for clip in summary])
-    places = {clip.term: _with_others(clip, terms[clip.term].clips) for clip in summary if clip.term in terms}
+    places = {clip.term: _with_others(clip, terms[clip.term].clips) for clip in summary[::-1] if clip.term in terms}
     heard = reader.listen([*summary, *(clip for found in places.values() for clip in found)], threads)
     if lost := [clip for clip, each in heard.items() if each.samples is None]:
         names = sorted({clip.file for clip in lost})
@@ -88,7 +88,7 @@ def _gather(
 
     data |= {
         "date": time.strftime("%Y-%m-%d"),
-        "topics": [fields_of(topic) | {"clips": playable(topic.clips)} for topic in data["topics"]],
+        "topics": [shown.topic(topic, playable) for topic in data["topics"]],
         "terms": {
             number: shown.term(reader, terms[number], clips) | {"clips": playable(clips)}
             for number, clips in places.items()

@@ -2,11 +2,12 @@
 
 import base64
 import json
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from zrstream.index import Clip, Reader, Term, fields_of, printable
+from zrstream.index import Clip, Reader, Term, Topic, fields_of, printable
 from zrstream.service.commands.outline import topics_json
 
 PLOTTED_PLACES = 5  # a linked pair is looked for among so many
@@ -26,6 +27,15 @@ def overview(reader: Reader) -> dict[str, Any]:
         "empty": "" if found["topics"] else reader.why_no_topics(),
         "versions": versions,
     }
+
+
+def clips_of(topics: list[Topic]) -> list[Clip]:
+    """Those of their summaries and of their keywords."""
+    return [clip for topic in topics for clip in (*topic.clips, *topic.keyword_clips)]
+
+
+def topic(found: Topic, described: Callable[[list[Clip]], object]) -> dict[str, Any]:
+    return fields_of(found) | {"clips": described(found.clips), "keyword_clips": described(found.keyword_clips)}
 
 
 def starting_with(clip: Clip, occurrences: list[Clip]) -> list[Clip]:

@@ -19,7 +19,7 @@ function splitButton(slot, id) {
 }
 
 async function topicView(parameters) {
-  const topic = await ask("topic", { id: parameters.id }), { id, clips } = topic, slot = el("div");
+  const topic = await ask("topic", { id: parameters.id }), { id, clips, keyword_clips: keywords = [] } = topic, slot = el("div");
   const { total, entries } = await ask("recordings", { topic: id, limit: TOPIC_RECORDINGS });
   const row = (clip, n) => placeRow(clip, {
     word: el("a", { href: address("word", { id: clip.term }) }, wordOf(clip) || `Word ${n + 1}`),
@@ -35,7 +35,8 @@ async function topicView(parameters) {
       playButton(".summary", clips.map(clipSound), "Play summary"),
       isCurator() && [nameButton(slot, "topic", topic), mergeButton(slot, id), splitButton(slot, id)]),
     slot,
-    section("Typical words", clips.length ? el("ol.places", {}, clips.map(row)) : note("It has none that can be played.")),
+    keywords.length > 0 && section("Keywords", el("ol.places", {}, keywords.map(row))),
+    section("The summary’s words", clips.length ? el("ol.places", {}, clips.map(row)) : note("It has none that can be played.")),
     section("Recordings", recordingList(entries, false, id),
       total > TOPIC_RECORDINGS && el("p", {}, el("a", { href: address("recordings", { topic: id }) }, `All ${plural(total, "recording")}`))))];
 }

@@ -11,11 +11,8 @@ const CAUTIONS = {
 const caution = ({ rests_on }) => rests_on && el("p.caution", {}, CAUTIONS[rests_on]);
 
 /** Its keywords, to be played; or, while nothing is spelt, its words by number. */
-function keywordList({ keywords = [], clips }) {
-  const chips = keywords.slice(0, CARD_KEYWORDS).map(({ term, text: words, guessed }) => {
-    const clip = clips.find(each => each.term === term);
-    return playButton(".chip", clip ? [clipSound(clip)] : [], spelt(words, guessed));
-  });
+function keywordList({ keywords, keyword_clips: said, clips }) {
+  const chips = keywords.slice(0, CARD_KEYWORDS).map((word, n) => playButton(".chip", [clipSound(said[n])], spelt(word.text, word.guessed)));
   const dots = () => clips.map((clip, n) => labelled(`Play word ${n + 1}`, playButton(".dot", [clipSound(clip)], `${n + 1}`)));
   return el("div.keywords", {}, chips.length ? chips : dots());
 }

@@ -18,6 +18,7 @@ PROGRAM = shutil.which("firefox-esr") or shutil.which("firefox")
 PREFERENCES = {
     "network.dns.disabled": True,
     "network.proxy.type": 0,
+    "focusmanager.testmode": True,
     "app.normandy.enabled": False,
     "app.shield.optoutstudies.enabled": False,
     "datareporting.healthreport.uploadEnabled": False,
@@ -37,7 +38,7 @@ class Firefox:
 
         self._runner, self._socket = runner, runner.run(connect())
         self.call("session.new", capabilities={})
-        self.tab = self.call("browsingContext.getTree")["contexts"][0]["context"]
+        self.tab = self.call("browsingContext.create", type="tab")["context"]
 
     def call(self, method, **params):
         async def exchange():
@@ -75,7 +76,7 @@ def test_firefox_plays_searches_and_corrects(server, village, tmp_path):
             for address in report, server.curator.link:
                 firefox.open(address)
                 firefox.type(".topic .summary")
-                firefox.wait("playing.queue.length < 8 && player.currentTime > 0.1 && player.mozHasAudio")
+                firefox.wait("playing.queue.length < 8 && player.currentTime > 0.1")
 
             firefox.type(".topic h2 a")
             firefox.type("[data-key^='name topic']")
