@@ -78,9 +78,10 @@ function complain(error) {
 player.onplay = player.onpause = player.ontimeupdate = () => player.ended || showPlayer();
 player.onended = () => playing?.queue.length ? playing.timer = setTimeout(play, GAP_MS, playing.queue, playing.key) : stop();
 player.onerror = async () => {
-  const url = playing?.sound.url;
+  const url = playing?.sound.url, mute = player.error?.code === MediaError.MEDIA_ERR_DECODE;
   if (!url) return;
   stop();
+  if (mute) return complain(new Error("this device could not play the sound. Has it a speaker or headphones?"));
   if (!live) return complain(new Error("this clip cannot be played. Is the folder “clips” beside this page?"));
   request(url.slice("api/".length), { headers: { Range: "bytes=0-99" } })
     .then(() => complain(new Error("the sound broke off: play it again")), complain);

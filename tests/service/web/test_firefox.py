@@ -1,12 +1,15 @@
 """The same page in Firefox, which is driven through WebDriver BiDi: Playwright needs a build of its own."""
 
 import asyncio
-import base64
 import json
+import os
 import re
 import shutil
 import subprocess
+import tempfile
+from contextlib import ExitStack, contextmanager
 
+import numpy as np
 import pytest
 from running import until
 from tornado.websocket import websocket_connect
@@ -62,42 +65,54 @@ class Firefox:
         self.call("input.performActions", context=self.tab, actions=[{"type": "key", "id": "keys", "actions": strokes}])
 
 
-@pytest.mark.skipif(not PROGRAM, reason="Firefox is not installed")
-def test_firefox_plays_searches_and_corrects(server, village, tmp_path):
-    (tmp_path / "user.js").write_text("".join(f'user_pref("{k}", {json.dumps(v)});\n' for k, v in PREFERENCES.items()))
-    with Archive(village) as archive:
-        report = write_report(archive.public, tmp_path / "report").as_uri()
-    command = [PROGRAM, "--headless", "--profile", tmp_path, "--remote-debugging-port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process, asyncio.Runner() as runner:
+@contextmanager
+def started(*command, **options):
+    with subprocess.Popen(command, **options) as process:
         try:
-            firefox = Firefox(
-                runner, next(found[0] for line in process.stderr if (found := re.search(r"ws://\S+", line)))
-            )
-            for address in report, server.curator.link:
-                firefox.open(address)
-                firefox.type(".topic .summary")
-                firefox.wait("playing.queue.length < 8 && player.currentTime > 0.1")
-
-            firefox.type(".topic h2 a")
-            firefox.type("[data-key^='name topic']")
-            firefox.type(".panel input", "é" + ENTER)
-            firefox.wait("document.querySelector('h1').textContent.includes('é')")
-            firefox.type("#notice button")
-            firefox.wait("notice.textContent === 'Undone.'")
-
-            firefox.open(server.curator.address + "#/recording?file=tape01.opus&start=2&end=3")
-            firefox.type(".deck .summary")
-            firefox.wait("playing.sound.tape && (player.playbackRate = 8) && player.currentTime > 21")
-            firefox.wait("document.querySelector('.wave path') && document.querySelector('.transcript [aria-current]')")
-            (tmp_path / "shot.png").write_bytes(
-                base64.b64decode(firefox.call("browsingContext.captureScreenshot", context=firefox.tab)["data"])
-            )
-            firefox.type(".selection a")
-            firefox.type(".hits .round", "w")
-            firefox.wait("document.querySelector('.example.wrong')")
-            firefox.type("[data-key=say]")
-            firefox.wait(
-                "location.hash.includes('said') && /no speech|surest first|Nothing like/.test(main.textContent)"
-            )
+            yield process
         finally:
             process.terminate()
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    """It plays nothing without a speaker. What reaches this one is kept in `heard.raw`."""
+    (tmp_path / "user.js").write_text("".join(f'user_pref("{k}", {json.dumps(v)});\n' for k, v in PREFERENCES.items()))
+    with tempfile.TemporaryDirectory() as home, ExitStack() as stack:  # a socket's path must be short
+        own = os.environ | {"HOME": home, "XDG_RUNTIME_DIR": home, "PULSE_SERVER": f"unix:{home}/speaker"}
+        modules = "-L", "module-null-sink", "-L", f"module-native-protocol-unix socket={home}/speaker"
+        stack.enter_context(started("pulseaudio", "-n", "--exit-idle-time=-1", *modules, env=own))
+        until(lambda: os.path.exists(f"{home}/speaker"))
+        stack.enter_context(started("parec", "--latency-msec=50", "--raw", tmp_path / "heard.raw", env=own))
+        command = PROGRAM, "--headless", "--profile", tmp_path, "--remote-debugging-port", "0"
+        process = stack.enter_context(started(*command, stderr=subprocess.PIPE, text=True, env=own))
+        address = next(found[0] for line in process.stderr if (found := re.search(r"ws://\S+", line)))
+        yield Firefox(stack.enter_context(asyncio.Runner()), address)
+
+
+@pytest.mark.skipif(not (PROGRAM and shutil.which("pulseaudio")), reason="Firefox or PulseAudio is not installed")
+def test_firefox_plays_searches_and_corrects(server, village, firefox, tmp_path):
+    with Archive(village) as archive:
+        report = write_report(archive.public, tmp_path / "report").as_uri()
+    for address in report, server.curator.link:
+        firefox.open(address)
+        firefox.type(".topic .summary")
+        firefox.wait("playing.queue.length < 8 && player.currentTime > 0.1")
+
+    firefox.type(".topic h2 a")
+    firefox.type("[data-key^='name topic']")
+    firefox.type(".panel input", "é" + ENTER)
+    firefox.wait("document.querySelector('h1').textContent.includes('é')")
+    firefox.type("#notice button")
+    firefox.wait("notice.textContent === 'Undone.'")
+
+    firefox.open(server.curator.address + "#/recording?file=tape01.opus&start=2&end=3")
+    firefox.type(".deck .summary")
+    firefox.wait("playing.sound.tape && (player.playbackRate = 8) && player.currentTime > 21")
+    firefox.wait("document.querySelector('.wave path') && document.querySelector('.transcript [aria-current]')")
+    firefox.type(".selection a")
+    firefox.type(".hits .round", "w")
+    firefox.wait("document.querySelector('.example.wrong')")
+    firefox.type("[data-key=say]")
+    firefox.wait("location.hash.includes('said') && /no speech|surest first|Nothing like/.test(main.textContent)")
+    assert np.fromfile(tmp_path / "heard.raw", "<i2").max() > 3000
