@@ -1,5 +1,7 @@
 """The archive on disk, and the Python API to it: all that the service layer may import from here."""
 
+from typing import TYPE_CHECKING
+
 from zrstream.index.archive import MAX_TOPICS, TOPIC_MODELS, Archive
 from zrstream.index.decisions.consent import Reach
 from zrstream.index.decisions.labels import label_key
@@ -22,6 +24,9 @@ from zrstream.index.store.disk import exists, replacing
 from zrstream.index.store.records import LABEL_KINDS, ConsentKind, File, GroupKind, LabelKind, Signature, printable
 from zrstream.index.transcriber import Taken
 from zrstream.index.writer import Writer
+
+if TYPE_CHECKING:  # slow to import
+    from zrstream.index.query.finding import Spot as Spot
 
 __all__ = [
     "FRONTENDS",

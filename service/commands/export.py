@@ -25,8 +25,7 @@ from zrstream.service.commands.options import (
 )
 
 if TYPE_CHECKING:
-    from zrstream.index import Archive, Clip
-    from zrstream.index.query.search import Hit
+    from zrstream.index import Archive, Spot
 
 log = logging.getLogger(__name__)
 
@@ -113,7 +112,7 @@ def concordance(
         raise UsageError("--doubtful goes with --term")
     with open_store(store, config, model=model) as archive:
         reader = archive if everything else archive.public
-        places: Sequence[Hit | Clip]
+        places: Sequence[Spot]
         if term is not None:
             places = reader.term(term, doubtful).clips[:limit]
         elif text is not None:

@@ -18,6 +18,8 @@ SUBJECT_NAMES = (  # the likeliest first
     re.compile(r"\b(topics?|th[eè]mes?|th?emas?|themen|тем[аы]|topik|labels?|chủ đề|主题|主題)\b"),
     re.compile(r"\b(keywords?|mots? cl[eé]f?s?|palabras clave|categor\w+|tags?)\b"),
 )
+OTHER_NAMES = re.compile(r"\b(languages?|langues?|names?|ids?|codes?|age|sex|gender|consent)\b")  # "Subject language"
+MIN_ROWS = 1.5  # for each subject
 MIN_AGREEMENT = 0.3  # adjusted mutual information with the topics, for a column with any other name
 SHOWN = 3
 
@@ -65,11 +67,11 @@ def completed(reader: Reader, path: Path, file_column: str | None, subject_colum
 
 def subjects_in(rows: list[list[str]]) -> list[list[str]]:
     """The subjects in each row's cells, spelt as they first are. A comma divides them only if its parts recur."""
-    cells = {label_key(cell) for row in rows for cell in row}
+    cells = {label_key(cell) for row in rows for cell in row if cell}
     parts = Counter(label_key(part) for cell in cells for part in cell.split(","))
-    commas = not any(re.search("[;|]", cell) for cell in cells) and any(
-        all(parts[label_key(part)] > 1 for part in cell.split(",")) for cell in cells if "," in cell
-    )
+    lists = ({label_key(part) for part in cell.split(",")} for cell in cells if "," in cell)
+    recur = any(own & cells or min(parts[part] for part in own) > 1 for own in lists)
+    commas = recur and not any(re.search("[;|]", cell) for cell in cells)
     spelt: dict[str, str] = {}
     divided = (
         (" ".join(s.split()) for cell in row for s in re.split("[;|\n,]" if commas else "[;|\n]", cell)) for row in rows
@@ -104,8 +106,9 @@ def _subject_columns(
     """Those that are named like subjects; or else the one with gaps whose cells go best with the topics."""
     from sklearn.metrics import adjusted_mutual_info_score
 
+    words = {n: " ".join(re.findall(r"[^\W\d_]+", label_key(names[n]))) for n in columns}
     for pattern in SUBJECT_NAMES:
-        named = [n for n in columns if pattern.search(" ".join(re.findall(r"[^\W\d_]+", label_key(names[n]))))]
+        named = [n for n in columns if pattern.search(words[n]) and not OTHER_NAMES.search(words[n])]
         if len({label_key(cell) for n in named for cell in columns[n] if cell}) > 1:
             return named
     main = [
@@ -118,7 +121,7 @@ def _subject_columns(
             for own, topic in zip(subjects_in([[c] for c in cells]), main, strict=True)
             if own
         ]
-        if 1 < len({subject for subject, _ in pairs}) <= len(pairs) / 1.5 and len(pairs) < len(cells):
+        if 1 < len({subject for subject, _ in pairs}) <= len(pairs) / MIN_ROWS and len(pairs) < len(cells):
             agreement[n] = adjusted_mutual_info_score(*zip(*pairs, strict=True))
     return [n for n in sorted(agreement, key=agreement.__getitem__)[-1:] if agreement[n] >= MIN_AGREEMENT]
 

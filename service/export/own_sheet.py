@@ -14,6 +14,7 @@ from zrstream.errors import UsageError
 from zrstream.service.export.spreadsheet import DELIMITERS, as_text, lines_of, names_of, plain, read_text, rows_of
 
 SAMPLE_ROWS = 200
+HEADER_FILL = 0.7
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,10 @@ class OwnSheet:
         return [plain(row[number]) if number < len(row) else "" for row in self.rows]
 
     def header_above(self, first: int) -> int | None:
-        """The first row above that one that is not a title: it fills over half as many cells as the fullest."""
+        """The first row above that one that is not a title: it fills nearly as many cells as the fullest."""
         filled = [sum(map(bool, map(str.strip, row))) for row in self.rows[: first + 1]]
-        above = filled[:first]
-        return next(
-            (n for n, cells in enumerate(above) if 2 * cells > max(above) and cells >= min(2, filled[-1])), None
-        )
+        least = max(HEADER_FILL * max(filled[:first], default=0), min(2, filled[first]))
+        return next((n for n in range(first) if filled[n] >= least), None)
 
     def with_columns(self, header: int | None, names: Sequence[str], cells: Mapping[int, Sequence[str]]) -> str:
         """With new `cells` for some rows. Columns that have those `names` already are filled afresh."""

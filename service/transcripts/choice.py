@@ -11,12 +11,14 @@ from zrstream.errors import UsageError
 from zrstream.service.transcripts.transcript import Line, Tier
 
 # Words in the names and types of tiers, without accents: those of Toolbox, FLEx, SayMore, DoReCo and the aligners.
-_TEXT = re.compile(r"tx|txt|text[eo]?|trs|trans[ck]ri\w*|ort(h|h?o\w*)?|utt(erances?)?|sentences?|[fp]h?rases?|ipus?")
+_TEXT = re.compile(
+    r"tx|xv|txt|text[eo]?|trs|trans[ck]ri\w*|ort(h|h?o\w*)?|utt(erances?)?|sentences?|[fp]h?rases?|ipus?"
+)
 _WORDS = re.compile(r"words?|wd|mots?|palabras?|palavras?|tokens?")
 _OTHER = re.compile(
     r"f[tn][a-z]?|free|lit(eral)?|transl\w*|trad(u\w*)?|ubersetzung\w*|terjemahan|перевод"
     r"|g[eln]|gls|glos\w*|mb|morph\w*|ps|pos|msa|cf|hn|lemmas?|punct"
-    r"|nt|not[ea]s?|comm?ent\w*|kommentar\w*|remar[kq]\w*|ref|id|segnum|title|paragraph"
+    r"|nt|not[ea]s?|comm?ent\w*|kommentar\w*|remar[kq]\w*|ref|rf|x[en]|id|segnum|title|paragraph"
     r"|ph|phones?|phonemes?|mau|kan|syll\w*|tones?|gestures?|gaze|events?|noises?|speakers?|participants?|language"
     r"|topics?|terms|draft|zrstream"
 )

@@ -49,6 +49,13 @@ def test_a_sheet_comes_back_whole_with_subjects_for_the_rows_that_have_none(read
     ]
 
 
+def test_notes_above_the_header_and_a_subject_language_are_told_apart(reader, subjects, few, tmp_path):
+    lines = [f"{name},{'ab'[n % 2]},{subjects[name] * (name in few)}" for n, name in enumerate(subjects)]
+    text = complete(reader, tmp_path, "\n".join(["Depositor,Ana", "Tape,Subject language,Subject", *lines]))
+    note, _, *found = parsed(text)
+    assert note == ["Depositor", "Ana"] and [row[2] or row[5] for row in found] == list(subjects.values())
+
+
 def test_a_sheet_with_no_header_gets_one_and_columns_can_be_named(reader, tmp_path):
     text = 'tape01\ttape02\t=bread\ntape02\ttape01\tbees\ntape03\tnone\t\t5" reel\n'
     header, *found = parsed(complete(reader, tmp_path, text, "b", ["C"]), "\t")
@@ -77,6 +84,7 @@ def test_an_item_of_several_subjects_gets_each_and_the_public_learns_nothing_res
 
 def test_subjects_are_divided_as_the_catalogue_divides_them():
     assert subjects_in([["Bees, honey"], ["bees."], ["honey", "n/a"]]) == [["Bees", "honey"], ["Bees"], ["honey"]]
+    assert subjects_in([["bees, wax"], ["bees"]]) == [["bees", "wax"], ["bees"]]
     assert subjects_in([["Songs, sacred"], ["Songs, secular"]]) == [["Songs, sacred"], ["Songs, secular"]]
     assert subjects_in([["a, b; c"], ["a | b"]]) == [["a, b", "c"], ["a", "b"]]
 
