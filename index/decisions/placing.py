@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from zrstream.arrays import Ints
-from zrstream.graph.occurrence import OCCURRENCE, SURE, VOUCHED, Occurrences, confidence
+from zrstream.graph.occurrence import OCCURRENCE, SURE, VOUCHED, Occurrences, confidence, sure
 from zrstream.index.decisions import anchors
 from zrstream.index.decisions.membership import Membership
 from zrstream.index.store.records import Label, LabelKind, Line, Place, Placed
@@ -68,6 +68,8 @@ def place_term_labels(txn: Transaction, sizes: Ints) -> None:
             _found_term(txn, term, spans)
         elif is_free(label.number) and term != label.number:
             txn.successors["term"][label.number] = term
+        if label.text:
+            _vouch(txn, term, spans)
         _put(txn, label, term)
 
 
@@ -103,6 +105,17 @@ def _occurrences_at(txn: Transaction, span: int, agreement: float) -> Occurrence
     starts, lengths, start = position_of(found["span"]), length_of(found["span"]), position_of(span)
     shared = np.minimum(starts + lengths, start + length_of(span)) - np.maximum(starts, start)
     return found[shared >= agreement * (lengths + length_of(span) - shared)]
+
+
+def _vouch(txn: Transaction, term: int, spans: list[int]) -> None:
+    """The places that a person named must not all be left out of the term's lists as doubtful."""
+    there = np.concatenate([_occurrences_at(txn, span, SAME_PLACE) for span in spans])
+    if len(sure(own := there[there["term"] == term])):
+        return
+    for passage in set(passage_of(own["span"]).tolist()):
+        found = txn.occurrences[passage].copy()
+        found["fit"][(found["term"] == term) & np.isin(found["span"], own["span"])] = VOUCHED
+        txn.occurrences[passage] = found
 
 
 def place_marks(txn: Transaction) -> None:
