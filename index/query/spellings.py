@@ -105,7 +105,8 @@ class Words:
         guess = self.spellers.orthography.spellings.get(term)
         if guess is None:
             return ""
-        rejected = any(mark.wrong and term in mark.terms for _, mark in self.marks.get(guess.text, []))
+        marks = (mark for key in (guess.text, plain(guess.text)) for _, mark in self.marks.get(key, []))
+        rejected = any(mark.wrong and term in mark.terms for mark in marks)
         return "" if rejected else guess.text
 
     def texts(self, term: int) -> tuple[str, str]:
