@@ -16,7 +16,11 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import DTypeLike, NDArray
 
+from zrstream.kernel import kernel
+
 LANES = 32
+EXP2 = (0.077908, 0.226240, 0.695770, 0.999929)  # 2^x from 0 to 1, to 1e-4
+EXPONENT_BIAS, MANTISSA_BITS = 127, 23
 REGISTER_BYTES = 64
 Lanes = Any  # they exist only inside kernels
 
@@ -147,3 +151,19 @@ def dot4(_: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
         return pick(halves[0], halves[1], range(LANES))
 
     return _WHOLE(sums, unsigned, signed), generate
+
+
+@kernel(inline="always")
+def exp2(x: Lanes) -> Lanes:
+    """For x under 128. It is 0 under -126."""
+    biased = maximum(x + EXPONENT_BIAS, 0)
+    whole = truncated(biased)
+    return from_bits(whole << MANTISSA_BITS) * polynomial(biased - as_real(whole), EXP2)
+
+
+@kernel(inline="always")
+def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
+    result = reals(coefficients[0])
+    for n in range(1, len(coefficients)):
+        result = result * x + coefficients[n]
+    return result

@@ -1,7 +1,7 @@
 """Spreading the parts of one piece of work over threads. Kernels and FAISS let go of the GIL."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 A = TypeVar("A")
 B = TypeVar("B")
+
+QUEUED = 8  # parts that keep helpers busy while their caller prepares more
 
 
 class Spread:
@@ -33,6 +35,32 @@ class Spread:
 ALONE = Spread()
 
 
+class Helpers:
+    """Threads for as many cores as are spare at the time. What they have no room for, the caller does itself."""
+
+    def __init__(self, spare_cores: Callable[[], int] = lambda: 0) -> None:
+        self._spare_cores, self._threads = spare_cores, 0
+        self._pool: ThreadPoolExecutor | None = None
+        self._started: list[Future[Any]] = []
+
+    def start(self, function: Callable[[A], B], part: A) -> Future[B]:
+        if (threads := self._spare_cores()) != self._threads:
+            wait(self._started)
+            self.close()
+            self._threads, self._pool = threads, ThreadPoolExecutor(threads) if threads else None
+        self._started = [future for future in self._started if not future.done()]
+        if self._pool is not None and len(self._started) < threads + QUEUED:
+            self._started.append(self._pool.submit(function, part))
+            return self._started[-1]
+        done: Future[B] = Future()
+        done.set_result(function(part))
+        return done
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+
 def blocks(rows: NDArray[Any], size: int) -> list[NDArray[Any]]:
     """At least one, of about equal length and at most `size`."""
-    return np.array_split(rows, len(rows) // size + 1)
+    return np.array_split(rows, max(1, -(-len(rows) // size)))

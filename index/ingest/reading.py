@@ -79,11 +79,13 @@ def digest_of(path: Path, progress: Progress = lambda: None) -> str:
     return digest.hexdigest()
 
 
-def analyse(model: ModelSource, path: Path, progress: Progress = lambda: None) -> Analysis:
+def analyse(
+    model: ModelSource, path: Path, progress: Progress = lambda: None, spare_cores: Callable[[], int] = lambda: 0
+) -> Analysis:
     """The per-file stage, wherever it runs: in this process, in a local worker or on a cluster."""
     analyser = loaded(model)
     with open(path, "rb") as file:
-        return analyser(file, progress)
+        return analyser(file, progress, spare_cores)
 
 
 def load(model: ModelSource, progress: Progress = lambda: None) -> None:

@@ -7,7 +7,7 @@ from typing import Protocol
 from zrstream.encoder.sound import Analysis
 from zrstream.errors import AudioError, PassingError, UsageError, WorkerStartError, ZrstreamError
 from zrstream.index import ModelSource, analyse, load
-from zrstream.service.daemon.worker import Worker, WorkerLostError
+from zrstream.service.daemon.worker import Progress, Worker, WorkerLostError
 
 START_S = 300.0
 
@@ -27,6 +27,10 @@ class Pool(Protocol):
         """There is no work: give memory back."""
 
     def close(self) -> None: ...
+
+
+def _analyse(model: ModelSource, path: Path, progress: Progress) -> Analysis:
+    return analyse(model, path, progress, lambda: progress.spare_cores)
 
 
 class LocalPool:
@@ -58,13 +62,20 @@ class LocalPool:
         worker = self._free.get()
         try:
             try:
-                return self._start(worker).call(analyse, self._model, path, hang_s=self._hang_s)
+                return self._analyse(worker, path)
             except WorkerLostError:  # perhaps through no fault of the file's
-                return self._start(worker).call(analyse, self._model, path, hang_s=self._hang_s)
+                return self._analyse(worker, path)
         except WorkerLostError as error:
             raise (PassingError if error.passing else AudioError)(f"the decoder {error}") from error
         finally:
             self._free.put(worker)
+
+    def _analyse(self, worker: Worker, path: Path) -> Analysis:
+        return self._start(worker).call(_analyse, self._model, path, hang_s=self._hang_s, spare_cores=self._spare_cores)
+
+    def _spare_cores(self) -> int:
+        """Each busy worker's share of the idle ones'."""
+        return (idle := self._free.qsize()) // (self.size - idle)
 
     def rest(self) -> None:
         for worker in self._workers:

@@ -1,5 +1,6 @@
 """A worker process. It runs one function at a time and never writes to the store, so its death loses nothing."""
 
+import gc
 import os
 import signal
 import socket
@@ -17,6 +18,9 @@ from zrstream.errors import ZrstreamError
 T = TypeVar("T")
 
 EXIT_S = 1.0  # for a dying worker to give its own exit status
+# Or glibc gives the arrays of each block back to the system, and has their pages cleared again for the next.
+ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
+YOUNG_OBJECTS = 50_000  # at Python's own 700, collecting takes a fifth of the imports' time
 
 
 class WorkerLostError(Exception):
@@ -27,6 +31,18 @@ class WorkerLostError(Exception):
 
 class _StalledError(WorkerLostError):
     passing = True
+
+
+class Progress:
+    """Called in a worker, it tells the parent that the work goes on, and hears how many cores the work may borrow."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self.spare_cores = connection, 0
+
+    def __call__(self) -> None:
+        self._connection.send(None)
+        while self._connection.poll():
+            self.spare_cores = self._connection.recv()
 
 
 class Worker:
@@ -40,14 +56,18 @@ class Worker:
     def is_running(self) -> bool:
         return self._process is not None
 
-    def call(self, function: Callable[..., T], *arguments: Any, hang_s: float) -> T:
-        """`function(*arguments, progress)`, which must call `progress` at least every `hang_s`."""
-        connection = self._connect()
+    def call(
+        self, function: Callable[..., T], *arguments: Any, hang_s: float, spare_cores: Callable[[], int] = lambda: 0
+    ) -> T:
+        """`function(*arguments, progress)`, which must call that `Progress` at least every `hang_s`."""
+        connection, told = self._connect(), 0
         try:
             connection.send((function, arguments))
             while connection.poll(hang_s):
                 if (reply := connection.recv()) is not None:
                     break
+                if (spare := spare_cores()) != told:
+                    connection.send(told := spare)
             else:
                 self.stop()
                 raise _StalledError(f"made no progress for {hang_s:g} s")
@@ -69,7 +89,11 @@ class Worker:
                 with near, far:
                     command = [sys.executable, "-P", "-m", __name__, str(far.fileno())]
                     self._process = subprocess.Popen(
-                        command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, pass_fds=[far.fileno()]
+                        command,
+                        env=ALLOCATOR | os.environ,
+                        stdin=subprocess.DEVNULL,
+                        stdout=subprocess.DEVNULL,
+                        pass_fds=[far.fileno()],
                     )
                     self._connection = Connection(near.detach())
             return self._connection
@@ -93,12 +117,15 @@ def serve(connection: Connection) -> None:
     """Replies are None for progress, and then (failure, result)."""
     for number in (signal.SIGINT, signal.SIGTERM):  # the parent decides when to stop
         signal.signal(number, signal.SIG_IGN)
+    gc.set_threshold(YOUNG_OBJECTS)
     os.nice(5)  # the one ingester must not fall behind its workers
     threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     while True:
-        function, arguments = connection.recv()
+        if isinstance(task := connection.recv(), int):  # spare cores, for work that has ended
+            continue
+        function, arguments = task
         try:
-            connection.send((None, function(*arguments, lambda: connection.send(None))))
+            connection.send((None, function(*arguments, Progress(connection))))
         except (ZrstreamError, OSError) as error:
             connection.send((error if type(error).__module__ != "av.error" else OSError(*error.args[:2]), None))
         except Exception as error:

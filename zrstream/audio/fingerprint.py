@@ -3,11 +3,12 @@
 Each bit says whether the tilt between two neighbouring bands rises or falls, after Haitsma and Kalker (2002).
 """
 
+from functools import cache
+
 import numpy as np
-import scipy.fft
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from zrstream.audio.spectrum import Spectrum
 from zrstream.timebase import FRAME_SAMPLES, SAMPLE_RATE
 
 Fingerprint = NDArray[np.uint8]  # one byte per frame of the timeline; 0 where there is no speech
@@ -17,11 +18,16 @@ _HANN = np.hanning(WINDOW_SAMPLES).astype(np.float32)
 _EDGES = np.rint(np.geomspace(300, 3400, 10) * WINDOW_SAMPLES / SAMPLE_RATE).astype(int)
 
 
+@cache
+def _spectrum() -> Spectrum:
+    bins = np.arange(_EDGES[-1])
+    return Spectrum(_HANN, ((_EDGES[:-1, None] <= bins) & (bins < _EDGES[1:, None])).astype(np.float32))
+
+
 def fingerprint(samples: NDArray[np.float32]) -> Fingerprint:
     padded = np.pad(samples, (WINDOW_SAMPLES + FRAME_SAMPLES) // 2)
-    steps = sliding_window_view(padded, WINDOW_SAMPLES)[::FRAME_SAMPLES]
-    power = np.abs(scipy.fft.rfft(steps * _HANN)[:, : _EDGES[-1]]) ** 2
-    tilts = np.diff(np.log(np.add.reduceat(power, _EDGES[:-1], axis=1) + 1e-12), axis=1)
+    powers = _spectrum()(padded, np.arange(0, len(padded) - WINDOW_SAMPLES + 1, FRAME_SAMPLES))
+    tilts = np.diff(np.log(powers.T + 1e-12), axis=1)
     return np.packbits(tilts[2:] > tilts[:-2], axis=1).ravel()
 
 

@@ -9,32 +9,34 @@ from zrstream.timebase import SAMPLE_RATE
 
 MAX_CHANNELS = 64
 MIN_RATE, MAX_RATE = 1_000, 768_000
+PIECE_S, PIECE_SAMPLES = 4, 1 << 20  # the most that is resampled at a time
 MAX_SAMPLE = 1e5  # floating-point files may hold anything; squares of this still fit
 
 
 class Resampler:
-    """Consecutive frames of one rate, layout and sample format."""
+    """This frame, and those after it that have its rate, layout and sample format."""
 
     def __init__(self, frame: av.AudioFrame) -> None:
         check_channels(frame.layout.nb_channels)
         if not MIN_RATE <= frame.sample_rate <= MAX_RATE:
             raise AudioError(f"sample rate {frame.sample_rate} Hz; the limits are {MIN_RATE} and {MAX_RATE} Hz")
-        self._shape, self._channels = self._shape_of(frame), frame.layout.nb_channels
-        self._pending = av.AudioFifo()
+        self._channels, self._pending = frame.layout.nb_channels, av.AudioFifo()
+        self._piece = min(PIECE_S * frame.sample_rate, PIECE_SAMPLES // self._channels)
         self._resampler = av.AudioResampler("flt", frame.layout, SAMPLE_RATE, threads=1)
+        self.add(frame)
 
-    @staticmethod
-    def _shape_of(frame: av.AudioFrame) -> tuple[int, av.AudioLayout, str]:
-        return frame.sample_rate, frame.layout, frame.format.name
-
-    def accepts(self, frame: av.AudioFrame) -> bool:
-        return self._shape_of(frame) == self._shape
-
-    def add(self, frame: av.AudioFrame) -> float:
-        """Queue a frame; returns the seconds now queued."""
+    def add(self, frame: av.AudioFrame) -> bool:
+        """Queue a frame, unless it has another rate, layout or sample format."""
         frame.pts = None
-        self._pending.write(frame)
-        return self._pending.samples / self._shape[0]
+        try:
+            self._pending.write(frame)
+        except ValueError:
+            return False
+        return True
+
+    @property
+    def is_full(self) -> bool:
+        return self._pending.samples >= self._piece
 
     def take(self, last: bool = False) -> Samples:
         """Channels × samples."""

@@ -17,7 +17,6 @@ from zrstream.timebase import SAMPLE_RATE
 MAX_HOURS = 48
 GAP_S = 0.06  # timestamps that jump further than this mark lost audio
 RESET_S = 1.0  # and those that fall back further were reset, as where two streams were joined; players carry on
-PIECE_S = 1.0
 RUN_UP_S = 1.0  # decoded before a span that is sought, for the codec to settle
 
 Piece = tuple[int, Samples]  # the number of its first sample on the timeline, and channels × samples
@@ -75,7 +74,7 @@ class Track:
                 origin_s -= gap_s
             if losses.pending or (gap_s > GAP_S and resampler is not None):
                 losses.lose(expected_s)
-            if resampler is None or gap_s > GAP_S or not resampler.accepts(frame):
+            if resampler is None or gap_s > GAP_S or not resampler.add(frame):
                 if resampler is not None:
                     yield self._counted(resampler.take(last=True))
                 if gap_s > GAP_S:
@@ -83,7 +82,7 @@ class Track:
                     self.end = max(self.end, round(expected_s * SAMPLE_RATE))
                 resampler, losses.unread = Resampler(frame), ""
             expected_s += frame.samples / frame.sample_rate
-            if resampler.add(frame) >= PIECE_S:
+            if resampler.is_full:
                 check_length(expected_s)
                 yield self._counted(resampler.take())
         if resampler is not None:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from zrstream.arrays import Floats
-from zrstream.encoder.tile import BIAS, ROWS, STEP, SUM, TINY, Dense, Quads, apply, exp2, multiply
+from zrstream.encoder.tile import BIAS, ROWS, STEP, SUM, TINY, Dense, Quads, apply, multiply
 from zrstream.kernel import kernel
-from zrstream.lanes import LANES, largest, load, maximum, nearest, reals, store, total, wholes
+from zrstream.lanes import LANES, exp2, largest, load, maximum, nearest, reals, store, total, wholes
 
 HEAD_WIDTH = 64
 QUERY_SCALE = float(np.log2(np.e) / np.sqrt(HEAD_WIDTH))  # queries come times this, so that scores are powers of 2

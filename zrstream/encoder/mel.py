@@ -3,11 +3,9 @@
 from functools import cache
 
 import numpy as np
-import scipy.fft
-import scipy.sparse
-from numpy.lib.stride_tricks import sliding_window_view
 
 from zrstream.arrays import Floats
+from zrstream.audio.spectrum import Spectrum
 from zrstream.timebase import SAMPLE_RATE
 
 BANDS = 80
@@ -22,18 +20,17 @@ EDGES_HZ = np.where(_MELS < 15, _MELS * 200 / 3, 1000 * np.exp(_STEP * (_MELS - 
 
 
 @cache
-def _filters() -> scipy.sparse.csr_array:
+def _spectrum() -> Spectrum:
     """Triangles of equal area."""
     edges, hertz = EDGES_HZ, np.fft.rfftfreq(WINDOW_SAMPLES, 1 / SAMPLE_RATE)
     triangles = [np.interp(hertz, edges[i : i + 3], [0, 2 / (edges[i + 2] - edges[i]), 0]) for i in range(BANDS)]
-    return scipy.sparse.csr_array(np.array(triangles, np.float32))
+    return Spectrum(_HANN, np.array(triangles, np.float32))
 
 
 def log_mel(samples: Floats) -> Floats:
     """Steps × bands, in log10 of power, floored 80 dB under the peak."""
-    steps = sliding_window_view(np.pad(samples, WINDOW_SAMPLES // 2, "reflect"), WINDOW_SAMPLES)[::HOP_SAMPLES][:-1]
-    power = np.abs(scipy.fft.rfft(steps * _HANN)) ** 2
-    levels: Floats = np.log10(np.maximum(_filters() @ power.T, 1e-10)).T
+    starts = HOP_SAMPLES * np.arange(len(samples) // HOP_SAMPLES)
+    levels: Floats = np.log10(np.maximum(_spectrum()(np.pad(samples, WINDOW_SAMPLES // 2, "reflect"), starts), 1e-10)).T
     return np.ascontiguousarray(np.maximum(levels, levels.max() - 8))
 
 

@@ -14,15 +14,14 @@ from zrstream.lanes import (
     Lanes,
     as_real,
     dot4,
-    from_bits,
     load,
     maximum,
     minimum,
     nearest,
+    polynomial,
     reals,
     sqrt,
     store,
-    truncated,
     wholes,
 )
 
@@ -36,8 +35,6 @@ GELU_LIMIT, GELU = (
     4.0,
     (2.6426149e-08, -1.8035375e-06, 5.2460992e-05, -0.00086274566, 0.0090389385, -0.065243952, 0.39844658),
 )
-EXP2 = (0.077908, 0.226240, 0.695770, 0.999929)  # 2^x from 0 to 1, to 1e-4
-EXPONENT_BIAS, MANTISSA_BITS = 127, 23
 
 
 class Dense(NamedTuple):
@@ -106,26 +103,10 @@ def gelu(tile: Floats) -> None:
     for k in range(len(tile)):
         x = maximum(load(tile, k), -GELU_LIMIT)
         near = minimum(x, GELU_LIMIT)
-        store(tile, k, x * (0.5 + near * _polynomial(near * near, GELU)))
+        store(tile, k, x * (0.5 + near * polynomial(near * near, GELU)))
 
 
 @kernel()
 def add(tile: Floats, other: Floats) -> None:
     for k in range(len(tile)):
         store(tile, k, load(tile, k) + load(other, k))
-
-
-@kernel(inline="always")
-def exp2(x: Lanes) -> Lanes:
-    """For x under 128. It is 0 under -126."""
-    biased = maximum(x + EXPONENT_BIAS, 0)
-    whole = truncated(biased)
-    return from_bits(whole << MANTISSA_BITS) * _polynomial(biased - as_real(whole), EXP2)
-
-
-@kernel(inline="always")
-def _polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
-    result = reals(coefficients[0])
-    for n in range(1, len(coefficients)):
-        result = result * x + coefficients[n]
-    return result

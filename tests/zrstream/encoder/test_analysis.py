@@ -1,4 +1,5 @@
 import io
+import itertools
 
 import numpy as np
 import onnxruntime
@@ -93,6 +94,16 @@ def test_speech_is_found_at_its_times_at_any_level(gain):
     assert passage.times[0] / 50 == pytest.approx(70.5, abs=0.3)
     assert passage.times[-1] / 50 == pytest.approx(70 + len(speech(1)) / RATE - 0.6, abs=0.4)
     assert len(passage) > 0.7 * len(speech(1)) / 320
+
+
+def test_spare_cores_that_come_and_go_change_nothing():
+    data, spare = wav(np.concatenate([speech(1), speech(2), speech(3)])), itertools.cycle([1, 1, 1, 0, 3, 3, 3])
+    (alone,), (helped,) = (
+        analyse(data).sounds,
+        loaded(ModelSource())(io.BytesIO(data), spare_cores=spare.__next__).sounds,
+    )
+    assert np.array_equal(alone.fingerprint, helped.fingerprint)
+    assert [p.frames.tobytes() for p in alone.passages] == [p.frames.tobytes() for p in helped.passages]
 
 
 NOT_SPEECH = {
