@@ -1,6 +1,7 @@
 """What a page asks of an archive, for one audience."""
 
 import hashlib
+import secrets
 from dataclasses import dataclass
 
 from zrstream.arrays import Samples
@@ -12,10 +13,12 @@ from zrstream.index.query.shelf import Entry, entries, page, recording_named
 from zrstream.index.query.topic_map import Spot, topic_map
 from zrstream.index.store.records import LABEL_KINDS
 
+_SALT = secrets.token_hex()  # so that no guess at a restricted name can be checked against a version
+
 
 @dataclass(frozen=True)
 class Versions:
-    """Each changes when what it names does, and says nothing else."""
+    """Each changes when what it names does, and says nothing else. They hold for one process."""
 
     consents: str  # withdrawals and restrictions
     corrections: str  # merges, splits and moves
@@ -37,7 +40,7 @@ class Browser:
             txn, header = audience.txn, audience.txn.header
             names = [list(txn.placed[kind].items()) for kind in LABEL_KINDS if kind != "term"]
             states = header.consents, header.corrections, (header.snapshots, txn.counters.get("decisions"), names)
-        return Versions(*(hashlib.sha256(repr((header.folder, each)).encode()).hexdigest()[:12] for each in states))
+        return Versions(*(hashlib.sha256(repr((_SALT, each)).encode()).hexdigest()[:12] for each in states))
 
     def shelf(
         self, text: str = "", topic: int | None = None, newest: bool = False, part: slice = slice(None)

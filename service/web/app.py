@@ -98,7 +98,7 @@ class Site:
         except ConflictError as error:
             return JSONResponse({"error": str(error), "now": error.now}, 409)
         except UsageError as error:
-            raise HTTPException(400, str(error)) from error
+            raise HTTPException(400, str(error).partition("; `zrstream")[0]) from error  # no advice for a terminal
         except AudioError as error:
             raise HTTPException(400, str(error) if invitation.role == "curator" else UNREADABLE) from error
         except (ZrstreamError, OSError) as error:  # these name the server's own files

@@ -41,7 +41,8 @@ def with_sentences(reader: Reader, places: list[Any]) -> list[dict[str, Any]]:
 
 
 def overview(visit: Visit, asked: Nothing) -> object:
-    return shown.overview(visit.reader) | {"role": visit.role}
+    """The versions are read first, so that a change meanwhile is noticed."""
+    return {"role": visit.role, "versions": visit.reader.browser.versions()} | shown.overview(visit.reader)
 
 
 def topics(visit: Visit, asked: Nothing) -> object:

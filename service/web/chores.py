@@ -1,5 +1,6 @@
 """Work beside the requests. What would hold up listeners is done in another process."""
 
+import gc
 import logging
 from collections.abc import Callable
 from contextlib import suppress
@@ -47,6 +48,7 @@ def warm_up(archive: Resident) -> None:
             archive.public.listen([clip])
             archive.public.sentence_at(clip)
             archive.public.search_text("", 1, [clip])
+    gc.freeze()  # a collection that walked all of numba's objects would pause every request
 
 
 async def keep_house(archive: Resident, deck: Deck) -> None:
@@ -62,6 +64,6 @@ async def keep_house(archive: Resident, deck: Deck) -> None:
         try:
             if await anyio.to_thread.run_sync(must_learn):
                 await _apart(archive.path, "spell")
-        except (ZrstreamError, OSError) as error:
-            log.warning("cannot learn from the new sentences: %s", error)
+        except Exception as error:  # whatever the other process raised; the page goes on with the old spelling
+            log.warning("cannot learn from the new sentences: %r", error)
             await anyio.sleep(RETRY_S)

@@ -18,14 +18,12 @@ def as_json(value: object) -> str:
 
 
 def overview(reader: Reader) -> dict[str, Any]:
-    versions, (recordings, seconds) = reader.browser.versions(), reader.browser.extent()
-    found = topics_json(reader)
+    found, (recordings, seconds) = topics_json(reader), reader.browser.extent()
     return found | {
         "title": printable(reader.folder.name),
         "recordings": recordings,
         "seconds": round(seconds),
         "empty": "" if found["topics"] else reader.why_no_topics(),
-        "versions": versions,
     }
 
 

@@ -29,16 +29,17 @@ def _pcm(samples: Samples) -> bytes:
     return np.rint(samples.clip(-1, 1) * 32767).astype("<i2").tobytes()
 
 
-def _span(visit: Visit, place: Place, start: float, end: float, most_s: float) -> range:
+def _span(visit: Visit, place: Place, start: float, end: float) -> range:
     """The samples that the recording has between two times."""
-    if (end := min(end, visit.reader.browser.seconds(place.file, place.channel))) - start > most_s:
-        raise UsageError(f"ask for at most {most_s} s at a time")
+    end = min(end, visit.reader.browser.seconds(place.file, place.channel))
     if not (span := range(round(start * SAMPLE_RATE), round(end * SAMPLE_RATE))):
         raise UsageError("that is after the end of the recording")
     return span
 
 
 def _samples(visit: Visit, place: Place, span: range) -> Samples:
+    if len(span) > MAX_SPAN_S * SAMPLE_RATE:
+        raise UsageError(f"ask for at most {MAX_SPAN_S} s at a time")
     return visit.reader.browser.samples(visit.deck, place.file, place.channel, span)
 
 
@@ -59,8 +60,7 @@ def _response(data: bytes, part: range | None, size: int) -> Response:
 
 
 def audio(visit: Visit, asked: Place) -> Response:
-    most_s = MAX_PLAY_S if _RANGE.fullmatch(visit.headers.get("range", "").removesuffix("=-")) else MAX_SPAN_S
-    span = _span(visit, asked, asked.start, min(asked.end, asked.start + MAX_PLAY_S - 1), most_s)
+    span = _span(visit, asked, asked.start, asked.end)[: MAX_PLAY_S * SAMPLE_RATE]
     if part := _wanted(visit, size := HEADER_BYTES + len(span) * SAMPLE_BYTES):
         part = part[: PIECE_BYTES if part.start else FIRST_BYTES]
     sent = part or range(size)
@@ -71,14 +71,14 @@ def audio(visit: Visit, asked: Place) -> Response:
 
 def clip(visit: Visit, asked: Place) -> Response:
     """A word or a sentence, with soft edges and even loudness."""
-    samples = polish(_samples(visit, asked, _span(visit, asked, *with_context(asked.start, asked.end), MAX_SPAN_S)))
+    samples = polish(_samples(visit, asked, _span(visit, asked, *with_context(asked.start, asked.end))))
     part = _wanted(visit, len(data := _header(len(samples)) + _pcm(samples)))
     return _response(data[part.start : part.stop] if part else data, part, len(data))
 
 
 def waveform(visit: Visit, asked: Place) -> object:
     """The peak of each frame, from 0 to 1."""
-    samples = _samples(visit, asked, _span(visit, asked, asked.start, asked.end, MAX_SPAN_S))
+    samples = _samples(visit, asked, _span(visit, asked, asked.start, asked.end))
     peaks = np.maximum.reduceat(np.abs(samples), np.arange(0, len(samples), FRAME_SAMPLES))
     return {"peaks": peaks.astype(np.float64).clip(max=1).round(4).tolist()}
 

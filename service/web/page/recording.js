@@ -128,7 +128,7 @@ async function recordingView(parameters, signal) {
   if (!live) return [baseName(entry), [top, timeline(entry), stretchList(cursor), note("A report holds only single words. The archive’s live page plays whole recordings.")]];
   return [baseName(entry), [
     top,
-    el("div.deck", {}, overviewStrip(cursor), waveform(cursor, signal), transport(cursor), selectionRow(cursor), isCurator() && curatorRow(cursor)),
+    el("div.deck", {}, waveform(cursor, signal), transport(cursor), selectionRow(cursor), isCurator() && curatorRow(cursor)),
     el("div.columns", {}, transcript(cursor), el("div", {}, stretchList(cursor), relatedSection(entry))),
   ]];
 }

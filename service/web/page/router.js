@@ -75,7 +75,7 @@ async function redraw({ parameters, focus } = {}) {
 async function arrive() {
   const top = history.state?.top ?? 0;
   lostFocus = null;
-  if ($("notice").classList.contains("trouble")) notify();
+  if (!changing) notify();
   if (!await draw()) return;
   scrollTo(0, top);
   (here()[0] === "search" && !location.hash.includes("?") && document.querySelector("main input") || document.querySelector("h1")).focus({ preventScroll: true });

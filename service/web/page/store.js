@@ -50,7 +50,7 @@ const REPORTED = {
 function know(overview) {
   const ids = overview.topics.map(topic => topic.id).sort((one, other) => one - other);
   const colour = rank => PALETTE[rank % PALETTE.length];
-  if (archive && archive.versions.consents !== overview.versions.consents) dropBuffered();
+  if (live && archive && archive.versions.consents !== overview.versions.consents) dropBuffered();
   archive = overview;
   topics = new Map(overview.topics.map(topic => [topic.id, { ...topic, colour: colour(ids.indexOf(topic.id)) }]));
 }

@@ -44,8 +44,14 @@ function grouped(members, kinds = GROUPS, level = 2) {
   return [groups, grouped(members.filter(topic => !groups.length || !topic[kind]), finer, level)];
 }
 
-async function topicsView() {
-  const { entries } = await ask("recordings", { newest: true, limit: RECENT });
+/** The topics do not wait for it. */
+function recentSection() {
+  const body = el("div"), links = el("p", {}, el("a", { href: address("recordings") }, "All recordings"), " · ", el("a", { href: address("map") }, "How the topics have grown"));
+  ask("recordings", { newest: true, limit: RECENT }).then(({ entries }) => fill(body, recordingList(entries, true)), complain);
+  return section("Recently added", body, links);
+}
+
+function topicsView() {
   const guesses = archive.topics.some(topic => topic.keywords?.some(word => word.guessed));
   return ["Topics", [
     heading("Topics"),
@@ -54,7 +60,6 @@ async function topicsView() {
     note(archive.empty || ["Found from the sound alone. A summary plays words that are typical of its topic.",
       guesses && [" A spelling ", spelt("like this", true), " is the computer’s guess."]]),
     grouped(archive.topics),
-    entries.length > 0 && section("Recently added", recordingList(entries, true),
-      el("p", {}, el("a", { href: address("recordings") }, "All recordings"), " · ", el("a", { href: address("map") }, "How the topics have grown"))),
+    archive.recordings > 0 && recentSection(),
   ]];
 }

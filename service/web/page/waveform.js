@@ -2,7 +2,7 @@
 
 const WINDOW_S = innerWidth < 640 ? 10 : 30, PEAKS_A_SECOND = 50, DRAG_PX = 5, STEP_S = 5;
 
-const windowAt = (seconds, entry) => Math.floor(Math.min(seconds, entry.seconds - 0.05) / WINDOW_S) * WINDOW_S;
+const windowAt = (seconds, entry) => Math.max(0, Math.min(Math.floor(seconds / WINDOW_S) * WINDOW_S, entry.seconds - WINDOW_S));
 const shareAt = (event, node) => Math.max(0, Math.min(1, (event.clientX - node.getBoundingClientRect().left) / node.clientWidth));
 
 function lay(node, variables) {
@@ -10,8 +10,8 @@ function lay(node, variables) {
   return node;
 }
 
-function overviewStrip(cursor) {
-  const { entry } = cursor, head = el("span.head"), shown = el("span.window");
+function overviewStrip(cursor, shown) {
+  const { entry } = cursor, head = el("span.head");
   const strip = keyed("strip", el("div.strip", { tabIndex: 0, role: "slider", "aria-label": "Place in the recording", "aria-valuemin": 0, "aria-valuemax": entry.seconds }, timeline(entry), shown, head));
   strip.onclick = event => cursor.moveTo(shareAt(event, strip) * entry.seconds, true);
   strip.onkeydown = event => {
@@ -21,9 +21,7 @@ function overviewStrip(cursor) {
     by ? cursor.moveTo(cursor.at + by) : cursor.toggle();
   };
   cursor.watch(() => {
-    const from = windowAt(cursor.at, entry);
     lay(head, spanning(cursor.at, cursor.at, entry.seconds));
-    lay(shown, spanning(from, Math.min(from + WINDOW_S, entry.seconds), entry.seconds));
     Object.assign(strip, { ariaValueNow: Math.round(cursor.at), ariaValueText: clock(cursor.at) });
   });
   return strip;
@@ -43,13 +41,14 @@ function waveShapes(entry, from, peaks) {
 function waveform(cursor, signal) {
   const { entry } = cursor, length = Math.min(WINDOW_S, entry.seconds);
   const picture = svg("svg", { viewBox: `0 -1 ${length * PEAKS_A_SECOND} 2`, preserveAspectRatio: "none" });
-  const head = el("span.head"), selected = el("span.selected"), marks = el("div.marks"), ticks = el("div.ticks", { "aria-hidden": true });
+  const head = el("span.head"), selected = el("span.selected"), marks = el("div.marks"), shown = el("span.window"), ticks = el("div.ticks", { "aria-hidden": true });
   const node = el("div.wave", { role: "img", "aria-label": "Waveform" }, picture, marks, selected, head);
   const local = (start, end) => spanning(start - from, end - from, length), timeAt = event => from + shareAt(event, node) * length;
   let from = null, drag = null;
 
   async function load(start) {
     fill(picture);
+    lay(shown, spanning(start, start + length, entry.seconds));
     fill(ticks, [0, 1, 2, 3, 4].map(n => el("span", {}, clock(start + n * length / 5))));
     fill(marks, ["closed", "restricted"].map(kind => entry[kind].map(span => el(`span.${kind}`, local(...span)))));
     const { peaks } = await ask("waveform", spanOf({ ...entry, start, end: start + length }));
@@ -58,7 +57,7 @@ function waveform(cursor, signal) {
 
   function show() {
     const at = cursor.isPlaying ? position() : cursor.at, span = drag?.span ?? cursor.selection;
-    if (!drag && from !== windowAt(at, entry)) load(from = windowAt(at, entry)).catch(complain);
+    if (!drag && (from === null || at < from || at > from + length)) load(from = windowAt(at, entry)).catch(complain);
     lay(head, local(at, at));
     lay(Object.assign(selected, { hidden: !span }), span ? local(...span) : {});
   }
@@ -83,5 +82,5 @@ function waveform(cursor, signal) {
   let frame = 0;
   const glide = () => (show(), frame = cursor.isPlaying && !signal.aborted ? requestAnimationFrame(glide) : 0);
   cursor.watch(() => frame || glide());
-  return [node, ticks];
+  return [overviewStrip(cursor, shown), node, ticks];
 }

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from making import decode, media, mp3, speech, wav
+from using import put
 
 from zrstream.audio import clip
 from zrstream.index import Clip, Deck
@@ -44,3 +45,15 @@ def test_only_linked_places_have_a_dotplot(archive):
         assert archive.compare(*pair) or archive.compare(*pair[::-1])
     one, other = (topic.clips[0] for topic in archive.topics()[:2])
     assert archive.compare(one, other) is None
+
+
+def test_a_channel_that_is_heard_alone_plays_alone(empty):
+    left, right = speech(1)[:320_000], speech(2)[:320_000]
+    put(empty, "call.wav", wav(np.stack([left, right], axis=1)))
+    entries = empty.browser.entries("call.wav")
+    for entry, true in zip(entries, (left, right), strict=True):
+        assert np.allclose(
+            empty.browser.samples(Deck(), entry.file, entry.channel, range(80_000, 96_000)),
+            true[80_000:96_000],
+            atol=1e-3,
+        )

@@ -157,3 +157,23 @@ def test_show_more_keeps_the_focus_on_the_live_page(visit, server):
     press(page, "Show 14 more")
     settle(page)
     expect(page.locator(".recording").nth(10)).to_be_focused()
+
+
+def test_topics_stand_under_their_collections_and_broad_topics(visit, reported):
+    page = visit(reported)
+    page.evaluate("""() => {
+        const [a, b, c, d] = report.topics, group = (key, id, label, own) => (own.forEach(t => t[key] = id), { id, label, share: .5, topics: own.map(t => t.id) });
+        report.collections = [group("collection", 1, "Mboshi", [a, b, c]), group("collection", 2, "", [d])];
+        report.broad_topics = [group("broad", 1, "Work", [a, b]), group("broad", 2, "", [c])];
+        return redraw();
+    }""")  # noqa: E501
+    groups = page.locator(".group")
+    assert page.locator(".group > .row > :first-child").all_text_contents() == [
+        "Mboshi",
+        "Work",
+        "Broad topic 2",
+        "Collection 2",
+    ]
+    assert [each.locator(".topic").count() for each in groups.all()] == [3, 2, 1, 1] and page.locator(
+        ".topic"
+    ).count() == 4
