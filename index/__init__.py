@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from zrstream.index.archive import MAX_TOPICS, TOPIC_MODELS, Archive
 from zrstream.index.decisions.consent import Reach
 from zrstream.index.decisions.labels import label_key
+from zrstream.index.decisions.transcripts import RivalError, Taken
 from zrstream.index.ingest.model import FRONTENDS, ModelSource, fetch_model
 from zrstream.index.ingest.reading import Reading, analyse, load
 from zrstream.index.ingest.scan import is_skipped
@@ -22,7 +23,6 @@ from zrstream.index.reader import Reader
 from zrstream.index.resident import Resident
 from zrstream.index.store.disk import exists, replacing
 from zrstream.index.store.records import LABEL_KINDS, ConsentKind, File, GroupKind, LabelKind, Signature, printable
-from zrstream.index.transcriber import Taken
 from zrstream.index.writer import Writer
 
 if TYPE_CHECKING:  # slow to import
@@ -52,6 +52,7 @@ __all__ = [
     "Reader",
     "Reading",
     "Resident",
+    "RivalError",
     "Sentence",
     "Signature",
     "Taken",

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cache
 
 from zrstream.errors import UsageError
 from zrstream.index.curator import Curator
-from zrstream.index.decisions import labels, lines, sidecars
+from zrstream.index.decisions import labels, lines, sidecars, transcripts
+from zrstream.index.decisions.transcripts import Taken
 from zrstream.index.ingest.file_states import signature_of
 from zrstream.index.ingest.scan import is_sidecar
 from zrstream.index.query.audience import Audience
@@ -18,21 +19,10 @@ from zrstream.index.reader import StrPath, one_thread
 from zrstream.index.refresh import orthography
 from zrstream.index.store.records import Place, Recording, Sidecar, printable
 from zrstream.index.store.transaction import Transaction
-from zrstream.timebase import FRAME_RATE
 
 MAX_WORD_S = 30
 MIN_WORD_FRAMES = 8
 SHOWN_NAMES = 3
-
-
-@dataclass(frozen=True)
-class Taken:
-    """What became of a transcript."""
-
-    id: int  # of the decision
-    sentences: int
-    seconds: float
-    left_out: int  # sentences that are withdrawn, or past the end of their recording
 
 
 class Transcriber(Curator):
@@ -49,11 +39,10 @@ class Transcriber(Curator):
             if not (kept := [(place, text) for place, text in places if place]):
                 reason = "lie past the end of the recording, or in speech that is withdrawn"
                 raise UsageError(f"all of its sentences {reason}" if given else "it has no sentences")
-            number = lines.replace(txn, _source(txn, source), kept, whole)
+            taken = transcripts.replace(txn, _source(txn, source), kept, whole)
         if spell:
             self.spell()
-        seconds = sum(place.end - place.start for place, _ in kept) / FRAME_RATE
-        return Taken(number, len(kept), seconds, len(given) - len(kept))
+        return replace(taken, left_out=len(given) - len(kept))
 
     def transcribe(self, file: StrPath, start: float, end: float, text: str, channel: str = "") -> int:
         """Write down one sentence, over any earlier one there. Returns the id of the decision. `spell` learns it."""

@@ -2,14 +2,13 @@
 
 import math
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from zrstream.errors import UsageError
 from zrstream.extent import ENDLESS, Extent, touches
 from zrstream.index.decisions import placing
 from zrstream.index.ingest.file_states import recordings_of
-from zrstream.index.store.records import LINE_KINDS, File, Line, LineKind, Place, Recording, Transcript, printable
+from zrstream.index.store.records import LINE_KINDS, File, Line, LineKind, Place, Recording, printable
 from zrstream.index.store.speech import rows_in
 from zrstream.index.store.transaction import Transaction
 from zrstream.timebase import FRAME_RATE
@@ -61,35 +60,8 @@ def add(txn: Transaction, kind: LineKind, place: Place, text: str, wrong: bool =
     line = Line(txn.next_decision(), time.time(), place.start, place.end, text, wrong, alone=True)
     if kind == "marks":
         line = placing.placed_mark(txn, place.sound, line)
-    _save(txn, kind, place.sound, [*(txn.lines[kind].get(place.sound) or []), line])
+    save(txn, kind, place.sound, [*(txn.lines[kind].get(place.sound) or []), line])
     return line.id
-
-
-def replace(txn: Transaction, source: str, sentences: Iterable[tuple[Place, str]], whole: bool) -> int:
-    """Make these the sentences of a transcript, and return its id.
-
-    Unless they are the `whole` of it, it keeps what it has for other recordings.
-    It takes over those that another has word for word, as when a transcript's file is renamed.
-    """
-    now, given = time.time(), defaultdict[str, dict[tuple[int, int, str], float]](dict)
-    known = txn.transcripts.get(source)
-    number, losers = known.id if known else txn.next_decision(), set[int]()
-    for place, text in sentences:
-        given[place.sound][place.start, place.end, text] = now
-    sounds = list(dict.fromkeys([*given, *(known.sounds if known else [])]))
-    for sound in sounds if whole else list(given):
-        own, old, kept = given.get(sound, {}), txn.lines["sentences"].get(sound) or [], []
-        for line in old:
-            if (key := (line.start, line.end, line.text)) in own:
-                own[key] = line.time if line.id == number else now  # an unchanged line stays under later ones
-                losers.add(line.id)
-            elif line.id != number:
-                kept.append(line)
-        if {*(new := kept + [Line(number, when, *key) for key, when in own.items()])} != {*old}:
-            _save(txn, "sentences", sound, new)
-    txn.transcripts[source] = Transcript(number, now, source, list(given) if whole else sounds)
-    _drop_if_empty(txn, losers - {number})
-    return number
 
 
 def undo(txn: Transaction, number: int) -> bool:
@@ -103,19 +75,19 @@ def remove(txn: Transaction, kind: LineKind, chosen: Callable[[str, list[Line]],
     losers = set[int]()
     for sound, old in list(txn.lines[kind].items()):
         if len(new := [line for line, goes in zip(old, chosen(sound, old), strict=True) if not goes]) < len(old):
-            _save(txn, kind, sound, new)
+            save(txn, kind, sound, new)
             losers |= {line.id for line in old}
-    _drop_if_empty(txn, losers)
+    drop_empty_transcripts(txn, losers)
     return bool(losers)
 
 
-def _drop_if_empty(txn: Transaction, numbers: set[int]) -> None:
+def drop_empty_transcripts(txn: Transaction, numbers: set[int]) -> None:
     for each in [each for each in (txn.transcripts.values() if numbers else ()) if each.id in numbers]:
         if not any(line.id == each.id for sound in each.sounds for line in txn.lines["sentences"].get(sound) or []):
             txn.transcripts.discard(each.source)
 
 
-def _save(txn: Transaction, kind: LineKind, sound: str, lines: list[Line]) -> None:
+def save(txn: Transaction, kind: LineKind, sound: str, lines: list[Line]) -> None:
     if lines:
         txn.lines[kind][sound] = lines
     else:

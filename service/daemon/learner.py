@@ -35,7 +35,7 @@ def learn_beside(archive: Archive, names: list[str], tiers: Sequence[str]) -> It
         if outcome.taken:
             yield logging.INFO, outcome.taken
         if (problem := outcome.problem.partition("\n")[0]) not in ("", known[outcome.path].problem):
-            yield logging.WARNING, problem
+            yield logging.DEBUG if problem.endswith("it is queued") else logging.WARNING, problem
 
 
 def _work(store: Path, names: list[str], tiers: Sequence[str], _: object) -> list[Message]:

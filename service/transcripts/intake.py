@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from zrstream.errors import UsageError
-from zrstream.index import Archive, Sentence, exists, is_skipped, printable
+from zrstream.index import Archive, RivalError, Sentence, exists, is_skipped, printable
 from zrstream.service.transcripts.reading import is_transcript, read_transcript
 from zrstream.service.transcripts.transcript import Transcript
 
@@ -22,6 +22,8 @@ class Outcome:
     tiers: Sequence[str] = ()  # those asked for
     taken: str = ""  # what was taken in, in words
     problem: str = ""  # it names the file; only its first line is free of the file's text
+    new: int = 0  # the id of its decision, if that was made now
+    rival: int = 0  # that of a transcript which it disagrees with
     status: os.stat_result | None = None  # before it was read
     transcript: Transcript | None = field(default=None, repr=False)
 
@@ -61,9 +63,28 @@ def take_in(archive: Archive, files: Sequence[tuple[Path, Sequence[str]]]) -> It
                     _store(archive, outcome, outcome.transcript, found)
             except UsageError as error:
                 outcome.problem = f"{printable(str(outcome.path))}: {error}"
+                outcome.rival = error.rival.id if isinstance(error, RivalError) else 0
+        _drop_rivals(archive, outcomes)
+        for outcome in outcomes:
             if outcome.status:
                 archive.note_read(outcome.path, outcome.status, outcome.problem.partition("\n")[0], outcome.tiers)
             yield outcome
+
+
+def _drop_rivals(archive: Archive, outcomes: list[Outcome]) -> None:
+    """Of files that come together and disagree, nothing tells which is the translation."""
+    for first in outcomes:
+        if first.new and (rivals := [each for each in outcomes if each.rival == first.new]):
+            archive.undo(first.new)
+            for each in (group := [first, *rivals]):
+                others = " and ".join(printable(str(other.path)) for other in group if other is not each)
+                each.taken, each.problem = (
+                    "",
+                    (
+                        f"{printable(str(each.path))}: it gives other words for the same speech than {others}, "
+                        "so neither was taken. Give `zrstream learn` the one that holds what was said"
+                    ),
+                )
 
 
 def _read(path: Path, tiers: Sequence[str]) -> Outcome:
@@ -110,9 +131,10 @@ def _store(archive: Archive, outcome: Outcome, transcript: Transcript, found: Fo
         f"{printable(str(outcome.path))}: {taken.sentences} sentence(s) of "
         + (f"{len(files)} recordings" if files[1:] else files[0])
         + f", from {', '.join(map(printable, transcript.tiers))}" * bool(transcript.tiers),
+        f"{taken.repeated} were there already" * bool(taken.repeated),
         f"{transcript.untimed} left out, with no times" * bool(transcript.untimed),
         f"{taken.left_out} left out, as withdrawn or past the end" * bool(taken.left_out),
     ]
-    outcome.taken = "; ".join(filter(None, parts))
+    outcome.taken, outcome.new = "; ".join(filter(None, parts)), taken.id * taken.new
     if errors:
         raise UsageError(f"some rows were left out: {problems}")

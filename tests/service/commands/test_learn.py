@@ -49,6 +49,28 @@ def test_a_table_with_a_lost_name_keeps_what_it_gave_for_that_recording(archive,
     assert texts(archive, "tape01") + texts(archive, "tape02") == ["Uno", "Two"]
 
 
+def test_a_translation_never_hides_what_was_said(archive, tmp_path):
+    (said := tmp_path / "tape03.en.srt").write_text(CUE.format("My first loaf was as heavy as a brick"))
+    (other := tmp_path / "tape03.fr.srt").write_text(CUE.format("Mon premier pain pesait comme une brique"))
+    assert ["neither was taken" in each.problem for each in taken(archive, said, other)] == [True, True]
+    assert texts(archive, "tape03") == []
+    taken(archive, said)
+    assert "tape03.en.srt, as a translation would" in taken(archive, said, other)[1].problem
+    assert texts(archive, "tape03") == ["My first loaf was as heavy as a brick"]
+
+
+def test_a_corrected_copy_holds_only_its_corrections(archive, tmp_path):
+    rows = "file,start,end,text\ntape01,1,3,One loaf of bread\ntape01,4,6,Two {} of bread\n"
+    for name, word in (("first", "loafs"), ("copy", "loafs"), ("corrected", "loaves")):
+        (tmp_path / f"{name}.csv").write_text(rows.format(word))
+        (outcome,) = taken(archive, tmp_path / f"{name}.csv")
+    assert outcome.taken.endswith("1 were there already")
+    assert texts(archive, "tape01") == ["One loaf of bread", "Two loaves of bread"]
+    assert archive.status()["transcripts"]["taken"] == 2
+    archive.undo(outcome.new)
+    assert texts(archive, "tape01") == ["One loaf of bread", "Two loafs of bread"]
+
+
 def test_the_command_names_a_bad_file_and_takes_the_rest(store, tmp_path):
     (good := tmp_path / "tape01.srt").write_text(CUE.format("Hello"))
     (bad := tmp_path / "tape02.eaf").write_text("<ANNOTATION_DOCUMENT")
