@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zrstream.arrays import Ints
+from zrstream.arrays import Ints, Times
 from zrstream.frames import Frames
 from zrstream.index.ingest.frontend import units_of
 from zrstream.index.query.audience import Audience
@@ -14,13 +14,14 @@ from zrstream.index.store.records import Recording
 from zrstream.matching.dotplot import dotplot
 from zrstream.matching.dtw import align
 from zrstream.matching.patch import PATCH_FRAMES
-from zrstream.matching.posteriorgram import posteriorgram
+from zrstream.matching.posteriorgram import Posteriorgram, posteriorgram
 from zrstream.span import pack, passage_of, start_of
 from zrstream.timebase import FRAME_RATE
 
 NEIGHBOURS, PROBES = 120, 48
 PLACES, PLACES_A_HIT = 400, 3
 LEAST_FIT = 0.25
+PHRASE_FRAMES, PAUSE_FRAMES = 2 * FRAME_RATE, FRAME_RATE // 2  # what is shorter than a phrase holds no such pause
 EDGE_FRAMES = 2  # two places may share so many
 
 Rows = tuple[int, int, int]  # a passage, a first row, and the row past the last
@@ -74,16 +75,23 @@ def fits_of(audience: Audience, index: PatchIndex, template: Frames, limit: int,
     places = likely_places(index, template, max(NEIGHBOURS, 2 * limit), slack)
     for place in places[: max(PLACES * FRAME_RATE // max(length, FRAME_RATE), PLACES_A_HIT * limit)].tolist():
         passage, first = passage_of(place), max(0, (start_of(place) - 1) * slack)
-        if (recording := audience.recording_of(passage)) and (others := audience.txn.speech.peek(passage)) is not None:
-            window = others[first : first + length + 3 * slack]
+        if recording := audience.recording_of(passage):
+            window = rows_of(audience, passage)[first : first + length + 3 * slack]
             score, path = align(dotplot(rows, window))
-            if score >= LEAST_FIT:
-                start, end = int(path[0]), int(path[-1]) + 1
-                times = window["time"][start:end]
-                paused = length < 2 * FRAME_RATE and times[-1] - times[0] - len(times) >= FRAME_RATE // 2
-                if not paused and (
-                    not audience.closed(recording) or audience.allows(recording, times[0], times[-1] + 1)
-                ):
-                    fits.append(Fit(score, recording, (passage, first + start, first + end), window["frame"][path]))
+            start, end = int(path[0]), int(path[-1]) + 1
+            times = window["time"][start:end]
+            paused = length < PHRASE_FRAMES and times[-1] - times[0] - len(times) >= PAUSE_FRAMES
+            if score >= LEAST_FIT and not paused and may_hear(audience, recording, times):
+                fits.append(Fit(score, recording, (passage, first + start, first + end), window["frame"][path]))
     taken = Taken(told)
     return [fit for fit in sorted(fits, key=lambda fit: -fit.score) if taken.claim(fit.rows)]
+
+
+def rows_of(audience: Audience, passage: int) -> Posteriorgram:
+    """In place, and so only until the transaction ends."""
+    rows = audience.txn.speech.peek(passage)
+    return audience.txn.speech[passage] if rows is None else rows
+
+
+def may_hear(audience: Audience, recording: Recording, times: Times) -> bool:
+    return not audience.closed(recording) or bool(audience.allows(recording, times[0], times[-1] + 1))

@@ -2,25 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from zrstream.errors import UsageError
 from zrstream.frames import DIMENSIONS, Frames
 from zrstream.index.query.audience import Audience
-from zrstream.index.query.candidates import Rows, fits_of
+from zrstream.index.query.candidates import Fit, Rows, Taken, fits_of
 from zrstream.index.store.patch_index import PatchIndex
 from zrstream.index.store.records import Recording, printable
 from zrstream.index.store.speech import rows_in, times_of
 from zrstream.index.store.transaction import Transaction
-from zrstream.matching.ranking import blended, likeness, template_of, warped
+from zrstream.matching.ranking import blended, likeness, sureness, template_of, warped
 from zrstream.timebase import FRAME_RATE
 
 MIN_QUERY_FRAMES = 8
 MAX_QUERY_S = 30
 MAX_EXAMPLES = 200
-ROUNDS = 2
-MIN_SCORE = 0.0
+ROUNDS = 3
+LISTED_FIT = 0.45  # a place that fits the last template less well is no hit
 MAX_GUESS = 0.99  # 1 is kept for what is known
 
 
@@ -60,15 +61,15 @@ def search(
         raise UsageError("there is no speech in that span, or too little to search for")
     index.sync(audience.txn)
     template, told = template_of(right), [rows for each in (query, *others, *rejected) for rows in each.own]
-    hits = []
+    examples, wrong, ranked = warped(right, template), warped(usable(rejected), template), []
     for _ in range(ROUNDS):
         if not (fits := fits_of(audience, index, template, limit, told)):
             break
-        places, examples = np.stack([fit.frames for fit in fits]), warped(right, template)
-        scores = likeness(places, examples, warped(usable(rejected), template))
+        places = np.stack([fit.frames for fit in fits])
+        scores = likeness(places, examples, wrong)
         template = blended(examples, places, scores)
-        best = [n for n in np.argsort(-scores, kind="stable")[:limit] if scores[n] > MIN_SCORE]
-        hits = [guess(audience.txn, fits[n].recording, fits[n].rows, scores[n]) for n in best]
+        ranked = [(fit, score) for fit, score in zip(fits, scores.tolist(), strict=True) if fit.score >= LISTED_FIT]
+    hits = guesses(audience.txn, ranked, told, limit)
     return [query.origin, *hits][:limit] if query.origin else hits
 
 
@@ -78,8 +79,17 @@ def usable(queries: Sequence[Query]) -> list[Frames]:
     return list(fair)[:MAX_EXAMPLES]
 
 
-def guess(txn: Transaction, recording: Recording, rows: Rows, score: float) -> Hit:
+def guesses(txn: Transaction, ranked: list[tuple[Fit, float]], told: list[Rows], limit: int) -> list[Hit]:
+    """The best of some places, each with its `likeness`, that overlap neither each other nor those told."""
+    taken = Taken(told)
+    free = ((fit, score) for fit, score in sorted(ranked, key=lambda pair: -pair[1]) if taken.claim(fit.rows))
+    return [
+        hit_at(txn, fit.recording, fit.rows, round(MAX_GUESS * sureness(score), 4))
+        for fit, score in islice(free, limit)
+    ]
+
+
+def hit_at(txn: Transaction, recording: Recording, rows: Rows, score: float) -> Hit:
     passage, start, end = rows
     first, last = times_of(txn, passage)[[start, end - 1]].tolist()
-    sureness = round(min(float(score), MAX_GUESS), 4)
-    return Hit(printable(recording.name), first / FRAME_RATE, (last + 1) / FRAME_RATE, sureness, recording.channel)
+    return Hit(printable(recording.name), first / FRAME_RATE, (last + 1) / FRAME_RATE, score, recording.channel)

@@ -1,5 +1,6 @@
 """Which of some places say the same as some examples, judged also by how the places resemble each other."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,8 +12,14 @@ from zrstream.matching.dtw import align
 SLICES = 10
 SLACK = 3  # frames by which an example's edges may be off
 COMMON = 0.6  # so much of what all the places share is taken out, since it tells none from another
-FEEDBACK_HITS, FEEDBACK_WEIGHT, FEEDBACK_ROUNDS = 10, 2.0, 3
-REJECTION_WEIGHT = 0.5
+FEEDBACK_HITS, FEEDBACK_WEIGHT, FEEDBACK_ROUNDS = 10, 2.0, 2
+REJECTION_WEIGHT = 0.5  # of how much nearer a place is to a rejection than to an example
+NEAREST = 10
+CROWDING = 0.2  # a place that is very like its neighbours is like many things, so it loses this much of that
+DIFFUSION, HOPS, PASSED_ON = 0.06, 10, 0.85
+TIE_SHARPNESS, ONE_WAY = 5.0, 0.1  # a tie counts for less if only one end is among the other's nearest
+EVEN_CHANCE, STEEPNESS = 0.08, 6.0
+EXAMPLE_SOURCE, SOURCE_SHARPNESS = 3.0, 12.0
 
 
 def warped(examples: Sequence[Frames], template: Frames) -> Frames:
@@ -46,22 +53,42 @@ def blended(examples: Frames, places: Frames, scores: Floats) -> Frames:
 
 
 def likeness(places: Frames, examples: Frames, rejected: Frames, prior: Floats | float = 0.0) -> Floats:
-    """Each place's cosine to the examples and the best other places, plus its `prior`. All are in one timing."""
-    shapes = _shapes(np.concatenate([places, examples, rejected]))
-    shapes = unit_length(shapes - COMMON * shapes[: len(places)].sum(axis=0) / (len(places) + FEEDBACK_HITS))
-    shapes, right, wrong = np.split(shapes, [len(places), len(places) + len(examples)])
-    to_right = shapes @ right.T
+    """How surely each place says what the examples say: about a cosine, plus its `prior`. All are in one timing."""
+    count, shapes = len(places), _shapes(np.concatenate([places, examples, rejected]))
+    shapes = unit_length(shapes - COMMON * shapes[:count].sum(axis=0) / (count + FEEDBACK_HITS))
+    shapes, wrong = np.split(shapes, [count + len(examples)])
+    cosines = shapes @ shapes.T
+    np.fill_diagonal(cosines, -1)
+    nearest = np.sort(cosines, axis=1)[:, -min(NEAREST, len(cosines) - 1) :]
+    to_right = cosines[:count, count:]
     if len(wrong):
-        nearer_wrong = (shapes @ wrong.T).max(axis=1) - to_right.max(axis=1)
-        prior = prior - REJECTION_WEIGHT * nearer_wrong.clip(0)
+        prior = prior - REJECTION_WEIGHT * ((shapes[:count] @ wrong.T).max(axis=1) - to_right.max(axis=1)).clip(0)
     scores = to_right.mean(axis=1) + prior
+    reached = _diffused(cosines, nearest[:, 0], scores)
+    np.fill_diagonal(cosines, nearest[:, -1])  # a place is no better evidence for itself than its nearest is
     for _ in range(FEEDBACK_ROUNDS):
         best, weights = feedback(scores)
-        to_best = shapes @ shapes[best].T
-        to_best[best, np.arange(len(best))] = -1  # a place is no evidence for itself
-        to_best[best, np.arange(len(best))] = np.maximum(to_best[best].max(axis=1), to_right[best].max(axis=1))
-        scores = (to_right.sum(axis=1) + to_best @ weights) / (len(right) + weights.sum()) + prior
-    return scores
+        to_both = (to_right.sum(axis=1) + cosines[:count, best] @ weights) / (len(examples) + weights.sum())
+        scores = to_both - CROWDING * nearest[:count].mean(axis=1) + prior
+    return scores + DIFFUSION * np.log(reached / reached.max() + 1e-9)
+
+
+def sureness(score: float) -> float:
+    """A `likeness` on a scale from 0 to 1."""
+    return 1 / (1 + math.exp(STEEPNESS * (EVEN_CHANCE - score)))
+
+
+def _diffused(cosines: Floats, least: Floats, scores: Floats) -> Floats:
+    """Manifold ranking (Zhou et al. 2004): what reaches each place from the examples, through near neighbours."""
+    ties = np.exp(TIE_SHARPNESS * (cosines - 1)) * (cosines >= least[:, None])
+    ties = np.minimum(ties, ties.T) + ONE_WAY * (ties + ties.T)
+    scale = ties.sum(axis=1) ** -0.5
+    sources = np.full(len(cosines), EXAMPLE_SOURCE, np.float32)
+    sources[: len(scores)] = np.exp(SOURCE_SHARPNESS * (scores - scores.max()))
+    reached = sources
+    for _ in range(HOPS):
+        reached = sources + PASSED_ON * scale * (ties @ (scale * reached))
+    return reached[: len(scores)]
 
 
 def _shapes(aligned: Frames) -> Floats:

@@ -13,7 +13,7 @@ BLANK, SPACE = 0, 1  # the first two letters: nothing new is said, and a word en
 
 class Alphabet:
     def __init__(self, texts: Iterable[str]) -> None:
-        pairs = {pair for text in texts for pair in letters_of(text)}
+        pairs = set(letters_of(" " + " ".join({word for text in texts for word in text.split()})))
         self.letters = ["", " ", *sorted({letter for letter, _ in pairs} - {" "})]
         self.marks = sorted({"", *(marks for _, marks in pairs)})
         self._letters = {letter: number for number, letter in enumerate(self.letters)}

@@ -1,23 +1,22 @@
-"""Connectionist temporal classification (Graves et al. 2006): a text against frames, with no times for its letters.
-
-State 2k + 1 is the text's letter k, and the even states are the blanks around the letters.
-"""
+"""Connectionist temporal classification (Graves et al. 2006): a text against frames, with no times for its letters."""
 
 import numpy as np
 
 from zrstream.arrays import Floats, Ints, Mask
 from zrstream.kernel import kernel
+from zrstream.timebase import FRAME_RATE
 
+MAX_FRAMES = 60 * FRAME_RATE  # of a sentence: the work grows with the square of its length
 FLOOR = 1e-7  # no letter is impossible, so that a wrong transcript cannot stop the sums
 UNHEARD_LETTER, UNHEARD_SPACE = 1e-3, 1e-2  # the least chances that a search gives them
 TINY = 1e-250  # less than this is dropped, since denormal numbers are slow
 
 
-@kernel(fastmath=True)
+@kernel(fastmath={"reassoc", "contract", "nsz"})
 def occupancy(chances: Floats, letters: Ints) -> tuple[Floats, float]:
     """Frames × the text's letters: the chance that each is said at each frame; and the log chance of the text.
 
-    Equations 6 to 14, rescaled at each frame. All zero where the text does not fit.
+    Equations 6 to 14, rescaled at each frame. The log is minus infinity where the text does not fit.
     """
     frames, count = len(chances), len(letters)
     said = np.zeros((frames, count), np.float32)
@@ -39,7 +38,7 @@ def occupancy(chances: Floats, letters: Ints) -> tuple[Floats, float]:
             off[t + 1, k] = value if value > TINY else 0.0
             mass += value
         if mass < TINY:
-            return said, 0.0
+            return said, -np.inf
         scales[t], scale, total = scale, 1 / mass, total + np.log(mass)
     after_on, after_off, here = np.zeros(count + 2), np.zeros(count + 2), np.zeros(count + 2)
     after_on[count] = after_off[count] = scale

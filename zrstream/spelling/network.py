@@ -7,19 +7,23 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from zrstream.arrays import Floats
-from zrstream.frames import DIMENSIONS
+from zrstream.frames import DIMENSIONS, Frames, as_floats
 
 STRIDE = 2  # the hidden layers take a step for so many frames, and the last layer gives each frame its own scores
 FIRST_TAPS, TAPS = 6, 3
 PAUSE_FRAMES = 2  # of zeros, on each side of an utterance: they are where its outer spaces are heard
 WIDTH, BLOCKS = 160, 2
+FIRST_SPREAD = 0.7
+LEAST_SCORE = -30  # under the best; less would make denormal numbers, which are slow
 
 Layers = list[Floats]  # (inputs + 1) × outputs each: the last row is the bias
 
 
 def new_layers(outputs: int, rng: np.random.Generator) -> Layers:
     shapes = [(FIRST_TAPS * DIMENSIONS, WIDTH), *[(TAPS * WIDTH, WIDTH)] * BLOCKS, (WIDTH, STRIDE * outputs)]
-    layers = [rng.normal(0, 0.7 * inputs**-0.5, (inputs + 1, width)).astype(np.float32) for inputs, width in shapes]
+    layers = [
+        rng.normal(0, FIRST_SPREAD * inputs**-0.5, (inputs + 1, width)).astype(np.float32) for inputs, width in shapes
+    ]
     for layer in layers:
         layer[-1] = 0
     return layers
@@ -37,7 +41,7 @@ class Pass:
 def forward(layers: Layers, vectors: Floats, dropout: Callable[[tuple[int, ...]], Floats] | None = None) -> Pass:
     """Each hidden layer after the first adds to what the earlier ones gave."""
     inputs, gates = [_windows(vectors, FIRST_TAPS, STRIDE)], []
-    hidden = np.float32(0)
+    hidden = np.zeros(1, np.float32)
     for layer in layers[:-1]:
         sums = inputs[-1] @ layer[:-1]
         sums += layer[-1]
@@ -52,15 +56,20 @@ def forward(layers: Layers, vectors: Floats, dropout: Callable[[tuple[int, ...]]
     return Pass(inputs, gates, scores.reshape(-1, scores.shape[1] // STRIDE)[: len(vectors)])
 
 
-def paused(vectors: Floats) -> Floats:
-    padded = np.zeros((len(vectors) + 2 * PAUSE_FRAMES, DIMENSIONS), np.float32)
-    padded[PAUSE_FRAMES:-PAUSE_FRAMES] = vectors
+def inputs_of(frames: Frames) -> Floats:
+    """With numbers of about 1."""
+    return as_floats(frames) * np.float32(DIMENSIONS**0.5)
+
+
+def paused(frames: Frames) -> Frames:
+    padded = np.zeros((len(frames) + 2 * PAUSE_FRAMES, DIMENSIONS), np.int8)
+    padded[PAUSE_FRAMES:-PAUSE_FRAMES] = frames
     return padded
 
 
-def hear(layers: Layers, vectors: Floats, letters: int) -> tuple[Floats, Floats]:
-    """For each frame, the chance of each letter, and of each mark on it."""
-    scores = forward(layers, paused(vectors)).scores[PAUSE_FRAMES:-PAUSE_FRAMES]
+def hear(layers: Layers, frames: Frames, letters: int) -> tuple[Floats, Floats]:
+    """For each frame of an utterance, the chance of each letter, and of each mark on it."""
+    scores = forward(layers, inputs_of(paused(frames))).scores[PAUSE_FRAMES:-PAUSE_FRAMES]
     return softmax(scores[:, :letters]), softmax(scores[:, letters:])
 
 
@@ -92,5 +101,5 @@ def _windows(rows: Floats, taps: int, stride: int) -> Floats:
 
 
 def softmax(scores: Floats) -> Floats:
-    raised = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
+    raised = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), LEAST_SCORE))
     return raised / raised.sum(axis=1, keepdims=True)

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zrstream.arrays import Floats, Ints
-from zrstream.spelling.alphabet import SPACE
 
 ORDER = 7
 DISCOUNT = 0.85
@@ -46,10 +45,3 @@ class Ngram:
             kept = (counts - DISCOUNT).clip(0) / counts.sum(axis=1, keepdims=True).clip(1)
             chances[rows] = kept + (1 - kept.sum(axis=1, keepdims=True)) * (chances[shorter] if n else 1 / letters)
         return cls(np.log(chances), following)
-
-    def log_chance(self, letters: Ints) -> float:
-        """Of letters that follow a space."""
-        state, total = 1 + SPACE, 0.0
-        for letter in letters.tolist():
-            state, total = self.following[state, letter], total + float(self.logs[state, letter])
-        return total

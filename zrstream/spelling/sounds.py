@@ -7,13 +7,13 @@ import numpy as np
 from zrstream.arrays import Floats, Ints
 from zrstream.frames import DIMENSIONS, Frames, quantise
 from zrstream.spelling.alphabet import SPACE
+from zrstream.spelling.augment import Example
 from zrstream.spelling.ctc import centres, occupancy
-from zrstream.spelling.network import Layers, hear
-from zrstream.spelling.training import Example
+from zrstream.spelling.network import Layers, hear, inputs_of
 
 REACH = 2  # letters on each side that colour a letter's sound
 RIDGE = 5.0
-MAX_SENTENCES = 2000
+MAX_SENTENCES = 1000
 MIN_STEP, MAX_STEP = 1.0, 8.0  # frames from one letter to the next
 
 
@@ -23,11 +23,11 @@ def learn_sounds(layers: Layers, examples: Sequence[Example], letters: int) -> F
     gram, sums = RIDGE * np.eye(size), np.zeros((size, 2 * DIMENSIONS + 1))
     for example in examples[:: len(examples) // MAX_SENTENCES + 1]:
         text = example.letters[1:-1]
-        said, fits = occupancy(hear(layers, example.vectors, letters)[0], text)
-        if fits:
+        said, log_chance = occupancy(hear(layers, example.frames, letters)[0], text)
+        if np.isfinite(log_chance):
             middles = centres(said)[text != SPACE]
             steps = np.diff(middles).clip(0, MAX_STEP)
-            frames = [example.vectors[np.rint(at).astype(int)] for at in (middles[:-1], middles[:-1] + steps / 2)]
+            frames = [inputs_of(example.frames[np.rint(middles[:-1] + on).astype(int)]) for on in (0, steps / 2)]
             features = _features(text[text != SPACE], letters)[:-1]
             gram += features.T @ features
             sums += features.T @ np.column_stack([*frames, steps])

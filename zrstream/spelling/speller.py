@@ -9,21 +9,20 @@ from itertools import pairwise
 import numpy as np
 
 from zrstream.arrays import Floats, Ints
-from zrstream.frames import Frames, as_floats
-from zrstream.spelling.alphabet import SPACE, Alphabet
+from zrstream.frames import Frames
+from zrstream.spelling.alphabet import BLANK, SPACE, Alphabet
 from zrstream.spelling.beam import best_reading
 from zrstream.spelling.network import Layers, hear
 from zrstream.spelling.ngram import Ngram
 
-GAIN = 8.0  # brings the numbers of a frame to about 1
-MODEL_WEIGHT, LETTER_BONUS = 0.5, 1.0  # the letter model's say, and what makes up for its cost on each letter
+MODEL_WEIGHT, LETTER_BONUS = 0.5, 0.75  # the letter model's say, and what makes up for its cost on each letter
 KNOWN_FORM = 2.0  # in nats: how much a word's marks gain by being those of a transcript
 LAST_LETTER_FRAMES = 6  # how long the last letter of a draft lasts, at most
 
 
 class Speller:
     def __init__(self, texts: Sequence[str], layers: Layers, sounds: Floats) -> None:
-        """`texts` are the transcripts' sentences, as words with one space between them."""
+        """`texts` are the transcripts' sentences, as words with one space between them. `sounds` is for `imagine`."""
         self.texts, self.layers, self.sounds, self.alphabet = list(texts), layers, sounds, Alphabet(texts)
 
     def to_bytes(self) -> bytes:
@@ -42,9 +41,8 @@ class Speller:
 
     @cached_property
     def ngram(self) -> Ngram:
-        return Ngram.count(
-            self.alphabet.encode(" ".join([*dict.fromkeys(self.texts), ""]))[0], len(self.alphabet.letters)
-        )
+        text, _ = self.alphabet.encode(" ".join([*dict.fromkeys(self.texts), ""]))
+        return Ngram.count(text, len(self.alphabet.letters))
 
     @cached_property
     def _weights(self) -> Floats:
@@ -61,7 +59,7 @@ class Speller:
 
     def hear(self, frames: Frames) -> tuple[Floats, Floats]:
         """For each frame, the chance of each letter, and of each mark on it."""
-        return hear(self.layers, as_floats(frames) * GAIN, len(self.alphabet.letters))
+        return hear(self.layers, frames, len(self.alphabet.letters))
 
     def draft(self, frames: Frames) -> list[tuple[str, int, int]]:
         """Each word of an utterance, with its first row and the one past its last."""
@@ -70,9 +68,12 @@ class Speller:
         chances, marks = self.hear(frames)
         letters, rows = best_reading(chances, self._weights, self.ngram.following, 1 + SPACE)
         ends, words = np.append(rows, min(len(frames), rows.max(initial=0) + LAST_LETTER_FRAMES)), []
+        # A letter's marks are heard wherever it is, up to the next letter.
+        said = np.append(BLANK, letters)[np.searchsorted(rows, np.arange(len(frames)), "right")]
+        heard = np.add.reduceat(marks * chances[np.arange(len(frames)), said, None], rows)
         for before, after in pairwise([-1, *np.flatnonzero(letters == SPACE).tolist(), len(letters)]):
             if (first := before + 1) < after:
-                word = self._written(letters[first:after], np.log(marks[rows[first:after]]))
+                word = self._written(letters[first:after], np.log(heard[first:after]))
                 words.append((word, int(rows[first]), int(ends[after])))
         return words
 

@@ -8,13 +8,12 @@ import numpy as np
 from zrstream.arrays import Floats, Times
 from zrstream.frames import DIMENSIONS, Frames
 from zrstream.spelling.alphabet import BLANK, SPACE
-from zrstream.spelling.ctc import occupancy, spot
+from zrstream.spelling.ctc import MAX_FRAMES, centres, occupancy, spot
 from zrstream.spelling.network import PAUSE_FRAMES
 from zrstream.spelling.speller import Speller
 
 MARK_WEIGHT = 0.3  # marks are heard less surely than letters
 PAUSE = 5  # frames of silence that part two words
-TEMPER = 1.0
 
 
 def spotted(
@@ -29,8 +28,6 @@ def spotted(
     joined = np.zeros((rows[-1] + 1 + 2 * PAUSE_FRAMES, DIMENSIONS), np.int8)
     joined[rows] = np.concatenate([frames for frames, _ in windows])
     chances, of_marks = speller.hear(joined)
-    chances = chances**TEMPER
-    chances /= chances.sum(axis=1, keepdims=True)
     said = chances[:, letters] * (of_marks[:, marks] ** MARK_WEIGHT if marks.any() else 1)
     said, blanks, spaces = np.ascontiguousarray(said), chances[:, BLANK].copy(), chances[:, SPACE].copy()
     repeats, logs, found = np.diff(letters, prepend=BLANK) == 0, [], []
@@ -46,11 +43,13 @@ def spotted(
 def word_rows(speller: Speller, frames: Frames, words: Sequence[str]) -> list[tuple[int, int]]:
     """The first row of each word of a sentence, and the row past its last. Empty if the words do not fit the frames."""
     spelt = [speller.alphabet.encode(word)[0] for word in words]
-    if not all(map(len, spelt)):
+    if not all(map(len, spelt)) or len(frames) > MAX_FRAMES:
         return []
-    said, fits = occupancy(speller.hear(frames)[0], np.concatenate([np.append(each, SPACE) for each in spelt])[:-1])
-    if not fits:
+    said, log_chance = occupancy(
+        speller.hear(frames)[0], np.concatenate([np.append(each, SPACE) for each in spelt])[:-1]
+    )
+    if not np.isfinite(log_chance):
         return []
     spaces = np.cumsum([len(each) + 1 for each in spelt[:-1]], dtype=int) - 1
-    edges = [0, *said[:, spaces].argmax(axis=0).tolist(), len(frames)]
+    edges = [0, *np.rint(centres(said)[spaces]).astype(int).tolist(), len(frames)]
     return [(start, max(end, start + 1)) for start, end in pairwise(edges)]

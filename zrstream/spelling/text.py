@@ -16,6 +16,8 @@ _TONES = (
     "\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u064b-\u0652\u0670"
     "\u0e48-\u0e4b\u0ec8-\u0ecb\u02c6-\u02cf\u02e5-\u02eb\ua700-\ua71f\u00b2\u00b3\u00b9\u2070\u2074-\u2079"
 )
+# Thai, Lao, Burmese, Khmer, kana and Chinese characters.
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _TONE = re.compile(f"[{_TONES}]")
 _LETTER = re.compile(f"([^\\W\\d{_TONES}])([{_TONES}0-9]*)|([^{_TONES}])([{_TONES}]*)")  # digits after a letter: ma3
 
@@ -51,11 +53,18 @@ def matches(typed: str, written: str) -> bool:
     return typed == written or plain(typed) == written or typed == plain(written)
 
 
-def places_in(words: list[str], typed: list[str]) -> list[int]:
-    """The number of the first word, wherever some words hold the typed ones."""
+def places_in(sentence: str, typed: list[str]) -> tuple[list[str], list[int]]:
+    """A sentence's words, and the number of the first wherever they are the typed ones.
+
+    In a script that writes no spaces between words, a typed word is cut out of what surrounds it.
+    """
+    words = words_of(sentence)
+    for word in filter(_UNSPACED.match, typed):
+        pattern = f"[{_TONES}]*".join([*map(re.escape, word), ""]) if word == plain(word) else re.escape(word)
+        words = re.sub(pattern, r" \g<0> ", " ".join(words)).split()
     starts = range(len(words) - len(typed) + 1) if typed else ()
-    return [start for start in starts if all(map(matches, typed, words[start : start + len(typed)]))]
+    return words, [start for start in starts if all(map(matches, typed, words[start : start + len(typed)]))]
 
 
 def holds(sentence: str, typed: str) -> bool:
-    return bool(places_in(words_of(sentence), words_of(typed)))
+    return bool(places_in(sentence, words_of(typed))[1])
