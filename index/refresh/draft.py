@@ -24,6 +24,7 @@ from zrstream.index.store.database import Store
 from zrstream.index.store.records import Snapshot
 from zrstream.matching.posteriorgram import Posteriorgram
 from zrstream.span import passage_of, row_of
+from zrstream.spread import Spread
 from zrstream.timebase import FRAME_RATE
 from zrstream.topics.bag import Bags, bags_of_terms, weigh
 from zrstream.topics.fit import LinkModels, Model, Start, fit_topics, plsa_on_terms
@@ -34,7 +35,7 @@ ALWAYS_COLD = 600  # stretches; up to here a cold start costs next to nothing
 COLD_GROWTH = 1.1
 
 
-def draft_snapshot(store: Store, model: str) -> Draft:
+def draft_snapshot(store: Store, model: str, threads: int = 1) -> Draft:
     with store.read() as txn:
         header, last, inventory = txn.header, txn.snapshot, Inventory.of(txn)
         summariser, (cuts, uncut) = Summariser(txn, inventory), published_cuts(txn)
@@ -48,7 +49,7 @@ def draft_snapshot(store: Store, model: str) -> Draft:
         # A passage withdrawn meanwhile reads as silence; publishing leaves it out.
         return np.frombuffer(bytes(ROW.itemsize * MAX_PASSAGE_FRAMES * 2), ROW) if rows is None else rows
 
-    speech = Speech(inventory.passages, inventory.sizes, inventory.voices, fetch)
+    speech = Speech(inventory.passages, inventory.sizes, inventory.voices, fetch, Spread(threads))
     terms = Lexicon(inventory.occurrences, inventory.passages[:0], {}, header.next_term, snapshot.cursor)
     if not last or (last.horizon, last.erasures) != (snapshot.horizon, snapshot.erasures):  # the speech has changed
         terms = lexicon.updated(store, speech, terms, last.horizon if last else 0)

@@ -4,8 +4,7 @@ Links join one saying of a word to a few others, so a word falls into many small
 none. A mean is a cleaner query than any member. It finds those sayings, and the templates of one word grow alike.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse
@@ -14,16 +13,17 @@ from zrstream.arrays import Floats, Ints, Mask
 from zrstream.encoder.passage import voice_gap
 from zrstream.frames import unit_length
 from zrstream.graph.shape import WIDTH, Fetch, describe, shapes_in
-from zrstream.groups import sum_by_group
+from zrstream.groups import slices, sum_by_group
 from zrstream.kernel import kernel
 from zrstream.matching.cells import Cells
 from zrstream.span import Spans, length_of, pack, passage_of, position_of, start_of
+from zrstream.spread import ALONE, Spread, blocks
 
 AXES, WHITENING, RIDGE = 96, 0.35, 0.05  # shapes are compared along their main axes, most of the way to whitened
 BASIS_SHAPES = 20_000
 WINDOWS = ((14, 2), (18, 2), (23, 3), (30, 3))  # the length and the step, in frames, of the spans that are tried
 FIRST_STRIDE = 3  # the first search only has to steady the templates, so it tries fewer of them
-CHUNK_WINDOWS = 100_000
+CHUNK_FRAMES, CHUNK_SHAPES = 60_000, 100_000  # that are worked on at once
 FLOOR = 0.53  # no lower cosine is looked at
 VOICE_DISCOUNT = 0.12  # of the cosine, where all of a template's members have the passage's own voice
 USUAL_FRAMES, LENGTH_WEIGHT = 20, 0.05  # a long span is less often alike by chance
@@ -41,9 +41,10 @@ class Speech:
     sizes: Ints  # their frames
     voices: Floats
     fetch: Fetch
+    spread: Spread = ALONE  # the threads that may search it
 
     def first(self, count: int) -> "Speech":
-        return Speech(self.passages[:count], self.sizes[:count], self.voices[:count], self.fetch)
+        return replace(self, passages=self.passages[:count], sizes=self.sizes[:count], voices=self.voices[:count])
 
     def rows_of(self, spans: Spans) -> Ints:
         return np.searchsorted(self.passages, passage_of(spans))
@@ -60,7 +61,7 @@ def spot_terms(spans: Spans, terms: Ints, speech: Speech, searched: Ints, senior
     shapes = describe(spans, speech.fetch)[0]
     basis = _basis(shapes[:: len(shapes) // BASIS_SHAPES + 1].astype(np.float32))
     sums = np.zeros((len(ids), AXES), np.float32)
-    for part in np.array_split(np.arange(len(spans)), len(spans) // CHUNK_WINDOWS + 1):
+    for part in blocks(np.arange(len(spans)), CHUNK_SHAPES):
         sums += sum_by_group(groups[part], unit_length(shapes[part].astype(np.float32) @ basis), len(ids))
 
     heard = [(groups, speech.rows_of(spans))]
@@ -101,13 +102,15 @@ def _basis(shapes: Floats) -> Floats:
 
 def _search(
     templates: Floats, heard: list[tuple[Ints, Ints]], basis: Floats, speech: Speech, searched: Ints, stride: int
-) -> Iterator[tuple[Spans, Ints, Floats]]:
+) -> list[tuple[Spans, Ints, Floats]]:
     """The hits in each chunk of speech: spans, templates and vectors. `heard` pairs templates with passages' rows."""
     which, rows = map(np.concatenate, zip(*heard, strict=True))
     shares = 1 / np.bincount(which).astype(np.float32)[which]
     speakers = scipy.sparse.csr_array((shares, (which, rows)), shape=(len(templates), len(speech.passages)))
     cells = Cells(templates)
-    for spans, vectors in _windows(speech.fetch, searched, basis, stride):
+
+    def hits(chunk: Ints) -> tuple[Spans, Ints, Floats]:
+        spans, vectors = _windows(speech.fetch, chunk, basis, stride)
         window, which, cosines = cells.pairs(vectors, FLOOR)
         best = one_each(spans[window], which, cosines)
         window, which, found = window[best], which[best], spans[window[best]]
@@ -116,7 +119,10 @@ def _search(
         scores = cosines[best] - VOICE_DISCOUNT * own_voice[which, passage]
         scores += LENGTH_WEIGHT * np.log(length_of(found) / USUAL_FRAMES)
         good = scores > THRESHOLD + FOLLOWING * (_levels(found, scores, passage) - LEVEL)[passage]
-        yield found[good], which[good], vectors[window[good]]
+        return found[good], which[good], vectors[window[good]]
+
+    chunks = np.cumsum(speech.sizes[np.searchsorted(speech.passages, searched)]) // (CHUNK_FRAMES * stride)
+    return speech.spread(hits, [searched[part] for _, part in slices(chunks)])
 
 
 def _levels(spans: Spans, scores: Floats, passages: Ints) -> Floats:
@@ -127,10 +133,9 @@ def _levels(spans: Spans, scores: Floats, passages: Ints) -> Floats:
     return np.array([np.median(row[row > 0]) for row in best])
 
 
-def _windows(fetch: Fetch, passages: Ints, basis: Floats, stride: int) -> Iterator[tuple[Spans, Floats]]:
-    """Spans of unbroken speech and their vectors, in chunks of whole passages."""
-    spans: list[Spans] = []
-    vectors: list[Floats] = []
+def _windows(fetch: Fetch, passages: Ints, basis: Floats, stride: int) -> tuple[Spans, Floats]:
+    """Spans of unbroken speech, and their vectors."""
+    spans, vectors = [np.zeros(0, np.int64)], [np.zeros((0, AXES), np.float32)]
     for passage in passages.tolist():
         rows = fetch(passage)
         for length, step in WINDOWS:
@@ -138,9 +143,7 @@ def _windows(fetch: Fetch, passages: Ints, basis: Floats, stride: int) -> Iterat
             if len(starts := starts[rows["time"][starts + length - 1] - rows["time"][starts] == length - 1]):
                 spans.append(pack(passage, starts, starts + length))
                 vectors.append(unit_length(shapes_in(rows, spans[-1]) @ basis))
-        if spans and (passage == passages[-1] or sum(map(len, spans)) >= CHUNK_WINDOWS):
-            yield np.concatenate(spans), np.concatenate(vectors)
-            spans, vectors = [], []
+    return np.concatenate(spans), np.concatenate(vectors)
 
 
 @kernel()

@@ -89,13 +89,13 @@ def communities(graph: scipy.sparse.coo_array, seed: int = 1) -> Ints:
     """A node with no links gets -1."""
     labels = np.full(graph.shape[0], -1)
     if graph.nnz:
-        edges = np.column_stack([graph.row, graph.col, graph.data]).astype(np.float64)
-        if len(edges) == 3:  # Infomap would take a square array for an adjacency matrix; it adds up a repeated link
-            edges = np.tile(edges, (2, 1))
         _reclaim_types()
-        modules = infomap.run(
-            edges, two_level=True, seed=seed, markov_time=MARKOV_TIME, core_loop_limit=4, tune_iteration_limit=1
-        ).modules()
+        options = infomap.Options(
+            two_level=True, seed=seed, markov_time=MARKOV_TIME, core_loop_limit=4, tune_iteration_limit=1, silent=True
+        )
+        finder = infomap.Infomap(options=options)
+        finder.add_links(np.column_stack([graph.row, graph.col, graph.data]).astype(np.float64))
+        modules = finder.run().modules()
         labels[list(modules)] = list(modules.values())
     return labels
 

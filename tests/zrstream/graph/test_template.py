@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,6 +12,7 @@ from zrstream.graph.shape import SLICES, describe, shapes_in
 from zrstream.graph.vocabulary import vocabularies
 from zrstream.matching.cells import Cells
 from zrstream.span import end_of, pack, passage_of, start_of
+from zrstream.spread import Spread
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -62,7 +65,7 @@ def test_merging_equals_a_slow_one(seed):
     assert template.merge(templates, merit).tolist() == [leaders[n] for n in range(8)]
 
 
-def test_templates_join_the_halves_of_a_word_and_find_its_unlinked_sayings():
+def test_templates_join_the_halves_of_a_word_and_find_its_unlinked_sayings(monkeypatch):
     rng = np.random.default_rng(0)
     words = [babble(rng, 23) for _ in range(60)]
     speech = [
@@ -77,6 +80,12 @@ def test_templates_join_the_halves_of_a_word_and_find_its_unlinked_sayings():
     assert set(members) <= set(spans) and 60 <= len(set(terms)) <= 63  # of 120; the search is approximate
     assert ((start_of(spans) + end_of(spans)) // 2 // 36 == terms // 2).all()
     assert passage_of(spans).max() == 4 and len(set(terms[passage_of(spans) == 4] // 2)) >= 57
+
+    monkeypatch.setattr(template, "CHUNK_FRAMES", 1000)
+    threaded = replace(archive_of(speech), spread=Spread(3))
+    assert np.array_equal(
+        template.spot_terms(members, 2 * word + passages // 2, threaded, np.arange(6)), (spans, terms)
+    )
 
 
 @pytest.mark.parametrize(("across", "expected"), [(0.03, 3), (0.5, 1)])
