@@ -29,6 +29,7 @@ MIN_KNOWN = 0.7  # the share of a text's letters that a speller must have seen
 TYPED_ROUNDS = 2
 LEAST_SOUGHT = 200  # hits, whatever the limit, since an imagined sound ranks its candidates roughly
 CONTEXT_FRAMES = 10
+HEARD_WEIGHT = 6.0  # the best hits count as so many examples, since the speller has heard them too
 # The speller's log chance of the text, for each letter: its weight against a cosine, what is usual, and the least.
 SPELLING_WEIGHT, USUAL_LOG, LEAST_LOG = 0.2, -1.0, -3.5
 
@@ -66,13 +67,12 @@ def search_text(
     index.sync(audience.txn)
     right = usable([*examples, *(example for _, example in written)])
     told = [*marked, *(rows for sentence, _ in sentences for rows in sentence.own)]
-    sought, ranked, able = _Sought(text, right, usable(rejected), told, limit), [], False
-    for speller, passages in spellers:
-        if len(speller.alphabet.encode(text)[0]) >= MIN_KNOWN * len(letters):
-            ranked, able = ranked + _ranked(audience, index, sought, speller, passages), True
+    able = [pair for pair in spellers if len(pair[0].alphabet.encode(text)[0]) >= MIN_KNOWN * len(letters)]
     if right and not able:
         first, *others = map(Query, right)
         return hits + search(audience, index, replace(first, own=tuple(told)), limit - len(hits), others, rejected)
+    sought = _Sought(text, right, usable(rejected), told, limit)
+    ranked = [each for speller, passages in able for each in _ranked(audience, index, sought, speller, passages)]
     return hits + guesses(audience.txn, ranked, told, limit - len(hits))
 
 
@@ -118,8 +118,8 @@ def _ranked(
             break
         logs, fits = _heard(audience, speller, sought.text, fits)
         places = np.stack([fit.frames for fit in fits])
-        scores = likeness(places, examples, wrong, SPELLING_WEIGHT * (logs - USUAL_LOG))
-        template = blended(examples, places, scores)
+        scores = likeness(places, examples, wrong, SPELLING_WEIGHT * (logs - USUAL_LOG), HEARD_WEIGHT)
+        template = blended(examples, places, scores, HEARD_WEIGHT)
         ranked = [(fits[n], float(scores[n])) for n in np.flatnonzero(logs >= LEAST_LOG)]
     return ranked
 

@@ -39,20 +39,22 @@ def template_of(examples: Sequence[Frames]) -> Frames:
     return template
 
 
-def feedback(scores: Floats) -> tuple[Ints, Floats]:
-    """The best places, and how much each counts beside one example."""
+def feedback(scores: Floats, weight: float) -> tuple[Ints, Floats]:
+    """The best places, and how much each counts: `weight` examples in all."""
     best = np.argsort(-scores, kind="stable")[:FEEDBACK_HITS]
     weights = np.arange(FEEDBACK_HITS, 0, -1, dtype=np.float32)
-    return best, (weights * (FEEDBACK_WEIGHT / weights.sum()))[: len(best)]
+    return best, (weights * (weight / weights.sum()))[: len(best)]
 
 
-def blended(examples: Frames, places: Frames, scores: Floats) -> Frames:
+def blended(examples: Frames, places: Frames, scores: Floats, weight: float = FEEDBACK_WEIGHT) -> Frames:
     """A template from the examples and the best places, in which less of any one voice is left."""
-    best, weights = feedback(scores)
+    best, weights = feedback(scores, weight)
     return quantise(as_floats(examples).sum(axis=0) + np.tensordot(weights, as_floats(places[best]), 1))
 
 
-def likeness(places: Frames, examples: Frames, rejected: Frames, prior: Floats | float = 0.0) -> Floats:
+def likeness(
+    places: Frames, examples: Frames, rejected: Frames, prior: Floats | float = 0.0, weight: float = FEEDBACK_WEIGHT
+) -> Floats:
     """How surely each place says what the examples say: about a cosine, plus its `prior`. All are in one timing."""
     count, shapes = len(places), _shapes(np.concatenate([places, examples, rejected]))
     shapes = unit_length(shapes - COMMON * shapes[:count].sum(axis=0) / (count + FEEDBACK_HITS))
@@ -67,7 +69,7 @@ def likeness(places: Frames, examples: Frames, rejected: Frames, prior: Floats |
     reached = _diffused(cosines, nearest[:, 0], scores)
     np.fill_diagonal(cosines, nearest[:, -1])  # a place is no better evidence for itself than its nearest is
     for _ in range(FEEDBACK_ROUNDS):
-        best, weights = feedback(scores)
+        best, weights = feedback(scores, weight)
         to_both = (to_right.sum(axis=1) + cosines[:count, best] @ weights) / (len(examples) + weights.sum())
         scores = to_both - CROWDING * nearest[:count].mean(axis=1) + prior
     return scores + DIFFUSION * np.log(reached / reached.max() + 1e-9)

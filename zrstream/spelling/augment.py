@@ -31,7 +31,7 @@ class Augmenter:
         self._examples, self._rng = examples, rng
         self._speech = np.concatenate([each.frames for each in examples])
         self._normal = rng.standard_normal(POOL, np.float32)
-        self._kept = (rng.random(POOL, np.float32) >= DROPOUT) / np.float32(1 - DROPOUT)
+        self._kept = (rng.random(POOL) >= DROPOUT).astype(np.float32) / np.float32(1 - DROPOUT)
 
     def batches(self) -> Iterator[tuple[list[Example], Floats]]:
         """Without end: some sentences, and the network's input for all of them in a row."""

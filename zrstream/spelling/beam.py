@@ -52,10 +52,10 @@ def best_reading(chances: Floats, weights: Floats, following: NDArray[np.int32],
         kept = np.flatnonzero(totals >= best * NARROWEST)
         if len(kept) > BEAM:
             kept = kept[np.argsort(-totals[kept])[:BEAM]]
-        for n in kept:
-            if added[n]:
-                trail[used, 0], trail[used, 1], trail[used, 2] = new_steps[n], added[n], t
-                new_steps[n] = used
+        for k in kept:
+            if added[k]:
+                trail[used, 0], trail[used, 1], trail[used, 2] = new_steps[k], added[k], t
+                new_steps[k] = used
                 used += 1
         states, steps, off, on = new_states[kept], new_steps[kept], new_off[kept] / best, new_on[kept] / best
     step = steps[np.argmax(off + on)]
