@@ -27,6 +27,7 @@ ENVIRONMENT = {key: value for key, value in os.environ.items() if key not in ("O
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    cpu_seconds: float  # of all its processes
     peak_mb: float  # resident memory of all its processes together, the store's mapped pages included
     own_mb: float  # the same, without pages of files, which the system can drop
 
@@ -50,12 +51,17 @@ def memory_mb(process: psutil.Process) -> np.ndarray:
 
 def measure(*arguments: object) -> Cost:
     began, process, peaks = time.perf_counter(), start(*arguments), np.zeros(2)
+    before = _children_s()
     while process.poll() is None:
         peaks = np.maximum(peaks, memory_mb(process))
         time.sleep(min(0.2, 0.005 + (time.perf_counter() - began) / 50))
     if process.returncode:
         sys.exit(f"zrstream {' '.join(map(str, arguments))} exited with {process.returncode}")
-    return Cost(time.perf_counter() - began, *peaks)
+    return Cost(time.perf_counter() - began, _children_s() - before, *peaks)
+
+
+def _children_s() -> float:
+    return os.times().children_user + os.times().children_system
 
 
 def output(*arguments: object) -> str:

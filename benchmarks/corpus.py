@@ -28,7 +28,8 @@ def main() -> None:
         seconds = sum(float(row["seconds"]) for row in files)
         disk_mb = json.loads(output("status", "--json", "--store", store))["disk_bytes"] / 1e6
         speed = {"hours": seconds / 3600, "seconds": cost.seconds, "x_real_time": seconds / cost.seconds}
-        show("index", speed | {"peak_mb": cost.peak_mb, "own_mb": cost.own_mb, "mb_per_hour": disk_mb * 3600 / seconds})
+        memory = {"peak_mb": cost.peak_mb, "own_mb": cost.own_mb, "mb_per_hour": disk_mb * 3600 / seconds}
+        show("index", speed | {"cpu_seconds": cost.cpu_seconds} | memory)
 
         truth = true_topics(corpus)
         for wanted in [None, arguments.topics][: 2 if arguments.topics else 1]:
