@@ -1,4 +1,7 @@
-"""How fast the one writer takes in files that are already analysed, which caps a cluster. STORE supplies them."""
+"""The CPU time of taking in files that are already analysed, and the share that only the writer can do.
+
+STORE supplies the files. Whatever does not run on the matching threads counts as the writer's.
+"""
 
 import argparse
 import tempfile
@@ -15,25 +18,33 @@ from zrstream.index.ingest.reading import Reading
 from zrstream.index.query.audience import Audience
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("store", type=Path)
-    with (
-        Archive(parser.parse_args().store) as source,
-        source._store.read() as txn,
-        tempfile.TemporaryDirectory() as scratch,
-        Archive(scratch, source.folder, source.model) as archive,
-        threadpool_limits(1),
-    ):
-        writer, seconds = archive.writer(), 0.0
+def readings(archive: Archive) -> list[Reading]:
+    found = []
+    with archive._store.read() as txn:
         for recording in Audience(txn).recordings():
             speech = {passage: txn.speech[passage] for passage in recording.passages}
             passages = [Passage(rows["frame"], rows["time"], txn.voices[n]) for n, rows in speech.items()]
             analysis = Analysis(recording.seconds, [Sound("", passages, txn.fingerprints[recording.id])], "")
-            began = time.perf_counter()
-            writer.commit(Reading(recording.name, [0, 0, 0], recording.id, analysis))
-            seconds += time.perf_counter() - began
-        show("writer", {"hours": txn.header.seconds / 3600, "hours_a_second": txn.header.seconds / 3600 / seconds})
+            found.append(Reading(recording.name, [0, 0, 0], recording.id, analysis))
+    return sorted(found, key=lambda reading: reading.name)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("store", type=Path)
+    with Archive(parser.parse_args().store) as source:
+        (first, *rest), folder, model = readings(source), source.folder, source.model
+    with tempfile.TemporaryDirectory() as scratch, Archive(scratch, folder, model) as archive:
+        writer = archive.writer()
+        writer.threads = 2
+        writer.commit(first)  # loads the kernels
+        with threadpool_limits(1):
+            began = time.process_time(), time.thread_time()
+            for reading in rest:
+                writer.commit(reading)
+            cpu_s, writer_s = time.process_time() - began[0], time.thread_time() - began[1]
+    seconds = sum(reading.analysis.seconds for reading in rest)
+    show("ingest", {"hours": seconds / 3600, "cpu_s": cpu_s, "writer_s": writer_s, "writer_x": seconds / writer_s})
 
 
 if __name__ == "__main__":

@@ -2,14 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from zrstream.errors import ModelError
 
-CPU = "CPUExecutionProvider"
 Operand = str | NDArray[Any]
 
 
@@ -32,7 +30,7 @@ class Network:
         self._constants.append(numpy_helper.from_array(operand, f"constant{len(self._constants)}"))
         return str(self._constants[-1].name)
 
-    def session(self, inputs: dict[str, list[int | str]], outputs: list[str], provider: str = CPU) -> Any:
+    def session(self, inputs: dict[str, list[int | str]], outputs: list[str], provider: str) -> Any:
         """A one-thread session: parallel work is whole files, in separate workers."""
         if provider not in (available := onnxruntime.get_available_providers()):
             raise ModelError(f"onnxruntime has no provider {provider}; it has {', '.join(available)}")
@@ -53,7 +51,3 @@ class Network:
         if session.get_providers()[0] != provider:  # it falls back to the CPU without an error
             raise ModelError(f"onnxruntime cannot start {provider}: check its libraries, or unset `provider`")
         return session
-
-
-def ints(*values: int) -> NDArray[np.int64]:
-    return np.array(values, np.int64)

@@ -3,7 +3,6 @@
 from importlib.resources import files
 
 import numpy as np
-import onnx
 from numpy.lib.stride_tricks import sliding_window_view
 
 from zrstream.arrays import Floats
@@ -19,15 +18,16 @@ BLOCK_CHUNKS = 256  # whose spectra stay in the cache
 STRIDES = (1, 2, 2, 1)
 WIDTH, GATES = 128, 4  # of the LSTM
 LOG2_E = float(np.log2(np.e))
-MODEL = files("zrstream.audio") / "weights" / "silero_vad.onnx"
+WEIGHTS = files("zrstream.audio") / "weights" / "silero_vad.npz"
 
 
 class Silero:
     """Gives the probability of speech in each 32 ms chunk of 16 kHz audio."""
 
     def __init__(self) -> None:
-        weights = _weights()
-        self._spectrum = Spectrum(weights["stft.forward_basis_buffer"][0, 0], np.eye(BINS, dtype=np.float32))
+        with WEIGHTS.open("rb") as file:
+            weights = dict(np.load(file))
+        self._spectrum = Spectrum(weights["window"], np.eye(BINS, dtype=np.float32))
         names = [f"encoder.{layer}.reparam_conv" for layer in range(len(STRIDES))]
         self._layers = [(weights[f"{name}.weight"].swapaxes(1, 2).copy(), weights[f"{name}.bias"]) for name in names]
         self._inward = weights["decoder.rnn.weight_ih"]
@@ -94,11 +94,3 @@ def _recur(gates: Floats, recurrent: Floats, outward: Floats, bias: float, state
 @kernel(inline="always")
 def _sigmoid(x: Lanes) -> Lanes:
     return 1 / (1 + exp2(minimum(x * -LOG2_E, 30)))
-
-
-def _weights() -> dict[str, Floats]:
-    """The 16 kHz weights, which the published graph holds as constants in one branch of an If."""
-    choice = next(node for node in onnx.load_from_string(MODEL.read_bytes()).graph.node if node.op_type == "If")
-    branch = next(attribute.g for attribute in choice.attribute if attribute.name == "then_branch")
-    constants = (node for node in branch.node if node.op_type == "Constant")
-    return {node.output[0].split("__")[-1]: onnx.numpy_helper.to_array(node.attribute[0].t) for node in constants}

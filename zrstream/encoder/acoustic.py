@@ -11,10 +11,9 @@ from safetensors import SafetensorError
 from zrstream.arrays import Floats
 from zrstream.encoder.identity import WHISPER, projection_file
 from zrstream.encoder.tiled import TiledEncoder
-from zrstream.encoder.whisper import Encoder, Weights, read_weights
+from zrstream.encoder.whisper import CPU, Encoder, Weights, read_weights
 from zrstream.errors import ModelError
 from zrstream.lanes import has_dot4
-from zrstream.network import CPU
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from safetensors import safe_open
 
 from zrstream.arrays import Floats
 from zrstream.encoder.mel import BANDS, levelled_mel
-from zrstream.network import CPU, Network, ints
 
 Weights = dict[str, Floats]
 
+CPU = "CPUExecutionProvider"
 WIDTH = 384
 HEADS = 6
 LAYERS = 4
@@ -34,6 +34,8 @@ class Encoder:
     """
 
     def __init__(self, weights: Weights, loud: Mapping[int, NDArray[np.int64]] | None, provider: str = CPU) -> None:
+        from zrstream.network import Network  # ONNX takes half a second to import, and `TiledEncoder` needs none
+
         self._weights = weights
         self._int8 = loud is not None and provider == CPU
         self._net = net = Network()
@@ -61,8 +63,8 @@ class Encoder:
         net, weights = self._net, self._weights
         first, second = (weights[f"conv{i}.weight"].T.reshape(-1, WIDTH) for i in (1, 2))
         x = self._gelu(self._dense(triples, first, weights["conv1.bias"], exact=True))
-        x = net.op("Pad", x, ints(0, 1, 0, 0, 1, 0))
-        taps = [net.op("Slice", x, ints(i), ints(end), ints(1), ints(2)) for i, end in enumerate((-2, -1, 1 << 30))]
+        x = net.op("Pad", x, _ints(0, 1, 0, 0, 1, 0))
+        taps = [net.op("Slice", x, _ints(i), _ints(end), _ints(1), _ints(2)) for i, end in enumerate((-2, -1, 1 << 30))]
         return self._gelu(self._dense(net.op("Concat", *taps, axis=2), second, weights["conv2.bias"]))
 
     def _attention(self, x: str, layer: str) -> str:
@@ -99,3 +101,7 @@ class Encoder:
 
     def _gelu(self, x: str) -> str:
         return self._net.op("Gelu", x, domain="com.microsoft")
+
+
+def _ints(*values: int) -> NDArray[np.int64]:
+    return np.array(values, np.int64)

@@ -167,7 +167,7 @@ def test_a_passing_error_is_tried_again_and_blamed_on_the_disk(inbox, tmp_path):
 
 
 def test_a_worker_that_cannot_start_fails_no_file(inbox, tmp_path):
-    broken = hooked(tmp_path, "if worker and 'onnxruntime' in path: os._exit(7)")
+    broken = hooked(tmp_path, "if worker and 'safetensors' in path: os._exit(7)")
     drop(inbox, 1)
     assert "a worker cannot start" in run("index", inbox, "--store", tmp_path / "store", env=broken, code=1).stderr
     assert states(tmp_path / "store") == {"tape01.opus": "queued"}

@@ -1,5 +1,6 @@
 import io
 import itertools
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -19,13 +20,15 @@ from zrstream.index.ingest.model import ModelSource
 from zrstream.index.ingest.reading import loaded
 from zrstream.lanes import has_dot4
 
+PUBLISHED = Path(__file__).with_name("silero_vad.onnx")
+
 
 def analyse(data):
     return loaded(ModelSource())(io.BytesIO(data))
 
 
 def test_the_rebuilt_detector_equals_the_published_one():
-    session, state, expected = onnxruntime.InferenceSession(str(silero.MODEL)), np.zeros((2, 1, 128), "f4"), []
+    session, state, expected = onnxruntime.InferenceSession(str(PUBLISHED)), np.zeros((2, 1, 128), "f4"), []
     padded = np.pad(samples := speech(1)[: 100 * 512], (64, 0))
     for start in range(0, len(samples), 512):
         answer, state = session.run(
