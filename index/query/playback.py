@@ -63,7 +63,7 @@ class Deck:
             with self._lock:
                 tape = self._tapes.pop((sound, path, span.start), None)
             with suppress(AudioError, OSError):
-                samples = (tape := tape or _Tape(play(path, span.start, length_s, channel))).take(len(span))
+                samples = (tape := tape or _Tape(play(path, span, length_s, channel))).take(len(span))
                 with self._lock:
                     self._tapes[sound, path, span.stop] = tape
                 self.close_idle()

@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 MAX_CONNECTIONS = 500
 GRACE_S = 3
+SWITCH_S = 0.0005  # decoding gives up Python's lock at every packet, and waits this long for it behind a busy thread
 
 
 def serve(archive: Resident, host: str, port: int, names: list[str], tell: Callable[[str], object] | None) -> None:
@@ -36,6 +38,7 @@ def serve(archive: Resident, host: str, port: int, names: list[str], tell: Calla
     )
     notifier = Notifier()
     os.environ["PYTHONSAFEPATH"] = "1"  # the processes that fit topics import nothing from the current folder
+    sys.setswitchinterval(SWITCH_S)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), _listening(host, port) as listener:
         bound, port = ipaddress.ip_address(listener.getsockname()[0]), listener.getsockname()[1]

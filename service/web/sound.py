@@ -14,7 +14,7 @@ from zrstream.service.web.routes import Place, Route, Visit
 from zrstream.timebase import FRAME_SAMPLES, SAMPLE_RATE
 
 SAMPLE_BYTES, HEADER_BYTES = 2, 44
-FIRST_BYTES, PIECE_BYTES = 3 << 15, 1 << 19  # 3 s and 16 s: a browser asks again for what follows
+FIRST_BYTES, PIECE_BYTES = 1 << 18, 1 << 19  # 8 s, without which Chromium does not start, and 16 s; it asks for more
 MAX_SPAN_S = 120  # of what is decoded whole
 MAX_PLAY_S = 36 * 3600  # a WAV file holds 4 GiB
 _RANGE = re.compile(r"bytes=(\d{0,12})-(\d{0,12})")

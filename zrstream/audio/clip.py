@@ -20,7 +20,8 @@ SAME_LENGTH_S = 0.2
 MIN_SEEK_S = 3.0  # nearer the start, reading through is as quick
 MIX_SAMPLES = SAMPLE_RATE  # read on each side of a span, for a pause that shows what is hum and what is speech
 SURVEY_SAMPLES = 10 * SAMPLE_RATE  # the same, to tell which channels belong together
-PLAY_SAMPLES, MAX_PLAY_SAMPLES = 4 * SAMPLE_RATE, 64 * SAMPLE_RATE  # a first block comes soon; seeks then grow rare
+STEP_SAMPLES = 4 * SAMPLE_RATE  # read at a time, where a file is read through
+MAX_PLAY_SAMPLES = 64 * SAMPLE_RATE  # blocks double up to this, so that seeks grow rare
 FADE_S = 0.06
 LEVEL, PEAK = 0.1, 0.95
 CODECS = {
@@ -54,16 +55,17 @@ def read_spans(
         return clips
 
 
-def play(path: Path, start: int, length_s: float | None, channel: str) -> Generator[Samples, None, None]:
-    """Consecutive blocks from sample `start` to the end of the file, which stays open until they are closed."""
+def play(path: Path, first: range, length_s: float | None, channel: str) -> Generator[Samples, None, None]:
+    """Consecutive blocks from the span that is wanted `first` to the end of the file, which stays open until they are closed."""
     with open(path, "rb") as file, Decoder(file) as decoder:
-        size, seeking = PLAY_SAMPLES, _should_seek(decoder, length_s, start / SAMPLE_RATE)
+        start, size = first.start, max(len(first), SAMPLE_RATE)
+        seeking = _should_seek(decoder, length_s, start / SAMPLE_RATE)
         while seeking and (sought := decoder.excerpts([range(start, start + size)])):
             yield (samples := downmix(sought[0].only(named(channel, sought[0].channels))))
             if len(samples) < size:
                 return
             start, size = start + size, min(2 * size, MAX_PLAY_SAMPLES)
-        for block in decoder.channels(start, PLAY_SAMPLES):
+        for block in decoder.channels(start, STEP_SAMPLES):
             yield downmix(block.only(named(channel, block.channels)))
 
 
@@ -74,7 +76,7 @@ def _should_seek(decoder: Decoder, length_s: float | None, start_s: float) -> bo
 def _read_through(decoder: Decoder, spans: Sequence[range]) -> list[Block]:
     parts: list[list[Block]] = [[] for _ in spans]
     position = min(span.start for span in spans)
-    for block in decoder.channels(position, PLAY_SAMPLES):
+    for block in decoder.channels(position, STEP_SAMPLES):
         for part, span in zip(parts, spans, strict=True):
             if (samples := block.samples[:, max(0, span.start - position) : max(0, span.stop - position)]).shape[1]:
                 part.append(Block(block.channels, samples.copy()))

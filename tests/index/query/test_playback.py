@@ -21,7 +21,7 @@ def test_playing_from_any_point_gives_what_reading_through_does(form, tmp_path):
     (path := tmp_path / "file").write_bytes(FORMS[form](speech(1)))
     whole, decoder = decode(path.read_bytes())
     for start in 0, 123_457:
-        played = np.concatenate(list(clip.play(path, start, decoder.seconds, "")))
+        played = np.concatenate(list(clip.play(path, range(start, start + 64_000), decoder.seconds, "")))
         assert abs(len(played) - len(whole[start:])) < 400
         for second in range(0, len(played) - 32_000, 32_000):  # timestamps may be rounded to a millisecond
             part, true = played[second + 16 :][:31_968], whole[start + second :][:32_000]

@@ -20,10 +20,10 @@ def test_a_recording_plays_from_any_point_and_its_sentences_follow(visit, server
     for key in "ArrowRight", "ArrowRight", "Space":
         page.keyboard.press(key)
     page.evaluate("player.playbackRate = 8")
-    sounding(page, 4)  # past the first piece that the server sends
+    sounding(page, 9)  # past the first piece that the server sends
     page.keyboard.press("Space")
     at, sentence = page.evaluate("[position(), document.querySelector('.transcript [aria-current]').sentence]")
-    assert 8 < sentence["start"] <= at + 0.05 and at > 14 and "start=10" in page.url
+    assert 8 < sentence["start"] <= at + 0.05 and at > 19 and "start=10" in page.url
     page.locator(".related .play").first.click()
     sounding(page)
 
