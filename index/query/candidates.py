@@ -19,7 +19,8 @@ from zrstream.span import pack, passage_of, start_of
 from zrstream.timebase import FRAME_RATE
 
 NEIGHBOURS, PROBES = 120, 48
-PLACES, PLACES_A_HIT = 400, 3
+PLACES, PLACES_A_HIT = 400, 3  # fewer of the first for a template of more than a second
+MAX_FITTED_FRAMES = 300_000  # bounds the memory and the time of a long template
 LEAST_FIT = 0.25
 PHRASE_FRAMES, PAUSE_FRAMES = 2 * FRAME_RATE, FRAME_RATE // 2  # what is shorter than a phrase holds no such pause
 EDGE_FRAMES = 2  # two places may share so many
@@ -73,7 +74,8 @@ def fits_of(audience: Audience, index: PatchIndex, template: Frames, limit: int,
     length, slack, fits = len(template), 8 + len(template) // 4, []
     rows = posteriorgram(template, np.arange(length, dtype=np.int32), units_of(audience.txn))
     places = likely_places(index, template, max(NEIGHBOURS, 2 * limit), slack)
-    for place in places[: max(PLACES * FRAME_RATE // max(length, FRAME_RATE), PLACES_A_HIT * limit)].tolist():
+    wanted = max(PLACES * FRAME_RATE // max(length, FRAME_RATE), PLACES_A_HIT * limit)
+    for place in places[: min(wanted, MAX_FITTED_FRAMES // length)].tolist():
         passage, first = passage_of(place), max(0, (start_of(place) - 1) * slack)
         if recording := audience.recording_of(passage):
             window = rows_of(audience, passage)[first : first + length + 3 * slack]

@@ -24,7 +24,7 @@ from zrstream.spelling.spotting import spotted, word_rows
 from zrstream.spelling.text import letters_of, places_in, words_of
 from zrstream.timebase import FRAME_RATE
 
-MAX_LETTERS = 200
+MAX_LETTERS = 150  # the chance of more could be too small for a float
 MIN_KNOWN = 0.7  # the share of a text's letters that a speller must have seen
 TYPED_ROUNDS = 2
 LEAST_SOUGHT = 200  # hits, whatever the limit, since an imagined sound ranks its candidates roughly

@@ -81,7 +81,7 @@ def sureness(score: float) -> float:
 
 
 def _diffused(cosines: Floats, least: Floats, scores: Floats) -> Floats:
-    """Manifold ranking (Zhou et al. 2004): what reaches each place from the examples, through near neighbours."""
+    """Manifold ranking: what reaches each place from the examples, through near neighbours."""
     ties = np.exp(TIE_SHARPNESS * (cosines - 1)) * (cosines >= least[:, None])
     ties = np.minimum(ties, ties.T) + ONE_WAY * (ties + ties.T)
     scale = ties.sum(axis=1) ** -0.5

@@ -13,7 +13,7 @@ NARROWEST = 1e-4  # nor is a reading kept that is so much less likely than the b
 
 @kernel()
 def best_reading(chances: Floats, weights: Floats, following: NDArray[np.int32], start: int) -> tuple[Ints, Ints]:
-    """The letters, and the frame at which each begins: a prefix beam search (Hannun et al. 2014).
+    """The letters, and the frame at which each begins: a prefix beam search.
 
     `weights` is the letter model's say on each letter in each state. Readings that reach one state are summed, and go
     on as the likeliest of them.

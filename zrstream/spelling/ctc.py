@@ -1,4 +1,4 @@
-"""Connectionist temporal classification (Graves et al. 2006): a text against frames, with no times for its letters."""
+"""Connectionist temporal classification: a text against frames, with no times for its letters."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ TINY = 1e-250  # less than this is dropped, since denormal numbers are slow
 def occupancy(chances: Floats, letters: Ints) -> tuple[Floats, float]:
     """Frames × the text's letters: the chance that each is said at each frame; and the log chance of the text.
 
-    Equations 6 to 14, rescaled at each frame. The log is minus infinity where the text does not fit.
+    The forward-backward sums, rescaled at each frame. The log is minus infinity where the text does not fit.
     """
     frames, count = len(chances), len(letters)
     said = np.zeros((frames, count), np.float32)

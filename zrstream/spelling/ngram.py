@@ -1,4 +1,4 @@
-"""Which letter comes next: an interpolated Kneser-Ney model (Chen and Goodman 1998), as a table of states."""
+"""Which letter comes next: an interpolated Kneser-Ney model, as a table of states."""
 
 from dataclasses import dataclass
 

@@ -20,7 +20,7 @@ PRIOR_POWER, LEAST_PRIOR = 0.3, 0.003
 
 
 def train(layers: Layers, examples: Sequence[Example], letters: int, steps: int, rng: np.random.Generator) -> None:
-    """Adam with decoupled weight decay (Loshchilov and Hutter 2019), at a rate that falls to nothing."""
+    """Adam with decoupled weight decay, at a rate that falls to nothing."""
     augmenter = Augmenter(examples, rng)
     means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
     for step, (batch, inputs) in enumerate(islice(augmenter.batches(), steps), 1):
