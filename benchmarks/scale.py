@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from common import measure, memory_mb, show, start
@@ -21,23 +22,35 @@ from zrstream.index import Archive
 from zrstream.index.ingest.model import ModelSource
 from zrstream.index.ingest.reading import analyse
 from zrstream.index.store import link_graph
+from zrstream.service.settings import CORES
 from zrstream.span import end_of, passage_of, start_of
 
 TIMED_HOURS = 4
 EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.opus"))
 
 
-def fill(archive: Archive, language: Language, hours: int) -> list[float]:
-    """The seconds that each new hour took."""
+class Timing(NamedTuple):
+    ingest_s: float
+    cpu_s: float
+    writer_s: float  # the CPU time that is not on the matching threads
+
+
+def clocks() -> Timing:
+    return Timing(time.perf_counter(), time.process_time(), time.thread_time())
+
+
+def fill(archive: Archive, language: Language, hours: int) -> list[Timing]:
+    """What each new hour took."""
     with archive._store.read() as txn:
         wanted = [hour for hour in range(hours) if digest_of(hour) not in txn.recordings]
     writer, seconds = archive.writer(), []
+    writer.threads = CORES
     writer.checkpoint()
     for hour in wanted:
-        reading, began = language.hour(hour), time.perf_counter()
+        reading, began = language.hour(hour), clocks()
         writer.commit(reading)
-        seconds.append(time.perf_counter() - began)
-        print(f"hour {hour + 1}: {seconds[-1]:.1f} s", file=sys.stderr)
+        seconds.append(Timing(*(now - then for now, then in zip(clocks(), began, strict=True))))
+        show(f"hour {hour + 1}", seconds[-1]._asdict())
     writer.checkpoint()
     return seconds
 
@@ -101,7 +114,7 @@ def figures_at(store: Path, language: Language, hours: int) -> dict[str, float]:
         seconds = fill(archive, language, hours - 1)
         archive.refresh()
         seconds += fill(archive, language, hours)
-        figures = {"hours": hours, "ingest_s": float(np.median(seconds))}
+        figures = {"hours": hours, **Timing(*np.median(seconds, axis=0).tolist())._asdict()}
         figures["rare_recall"] = rare_recall(archive, language, range(hours - TIMED_HOURS, hours))
         figures["mb_per_hour"] = archive.status()["disk_bytes"] / 1e6 / hours
     figures |= restart(store, folder)

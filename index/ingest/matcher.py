@@ -148,6 +148,7 @@ def _add_links(txn: Transaction, passage: int, matches: Matches) -> None:
     best = thin(matches, strength(matches["score"], gaps))
     regions = np.column_stack([matches["a"][best], matches["b"][best]])
     stored = link_graph.near(txn, regions.ravel())
-    intervals = collapse(regions.ravel(), stored["interval"]).reshape(-1, 2)
+    known = stored["interval"][np.flatnonzero(np.diff(stored["interval"], prepend=-1))]
+    intervals = collapse(regions.ravel(), known).reshape(-1, 2)
     links = halves(regions, intervals, matches["score"][best], gaps[best])
     link_graph.add(txn, stored, links[links["interval"] != links["other"]])
