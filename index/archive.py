@@ -156,7 +156,7 @@ class Archive(Transcriber):
         writer = self.writer()
         self.want_topics(topics)
         writer.tidy(writer.has_settled())
-        self._refit(topic_model)
+        self._refit(topic_model, threads=writer.threads)
 
     @staticmethod
     def draft(store: Path, topic_model: str) -> "Draft":

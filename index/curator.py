@@ -95,13 +95,13 @@ class Curator(Reader):
         if last and txn.header.corrections != before:
             self._refit(last.model, learn=False)
 
-    def _refit(self, topic_model: str, learn: bool = True) -> None:
+    def _refit(self, topic_model: str, learn: bool = True, threads: int = 1) -> None:
         from zrstream.index.refresh.draft import draft_snapshot
         from zrstream.index.refresh.publish import publish
 
         while True:
             with one_thread():
-                draft = draft_snapshot(self._store, topic_model)
+                draft = draft_snapshot(self._store, topic_model, threads)
                 with self._store.write() as txn:
                     if publish(txn, draft):
                         break

@@ -127,13 +127,16 @@ class Reader:
     ) -> list[Sentence]:
         """The transcript of a file, or of a span of it, and a draft of each utterance that has none."""
         with one_thread(), self._asking() as audience:
-            return sentences.of_file(audience, os.fspath(file), start, end, channel)
+            return sentences.Script(audience).of(os.fspath(file), start, end, channel)
 
-    def sentence_at(self, place: "Hit | Clip") -> Sentence:
-        """The sentence that holds most of a word. Where there is none, the place itself stands in, with no text."""
-        around = self.sentences(place.file, place.start, place.end, place.channel)
-        alone = Sentence(place.file, place.start, place.end, "", True, place.channel)
-        return max(around, key=lambda each: min(each.end, place.end) - max(each.start, place.start), default=alone)
+    def sentence_at(self, place: "Spot") -> Sentence:
+        """The sentence around a hit or a clip."""
+        return self.sentences_at([place])[0]
+
+    def sentences_at(self, places: "Iterable[Spot]") -> list[Sentence]:
+        with one_thread(), self._asking() as audience:
+            script = sentences.Script(audience)
+            return [script.at(place.file, place.start, place.end, place.channel) for place in places]
 
     def marks(self, text: str) -> list[marks.Mark]:
         """The places where people have said that a word is, or is not."""

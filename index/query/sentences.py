@@ -39,11 +39,22 @@ def frames_in(txn: Transaction, recording: Recording, extent: Extent) -> Frames:
     return np.concatenate([np.zeros((0, DIMENSIONS), np.int8), *parts])
 
 
-def of_file(audience: Audience, name: str, start_s: float, end_s: float | None, channel: str) -> list[Sentence]:
-    extent, spellers = extent_of(start_s, end_s), Spellers(audience)
-    recordings = heard_in(audience.txn, Names(audience).find(name), channel)
-    found = (each for recording in recordings for each in sentences(audience, recording, extent, True, spellers))
-    return sorted(found, key=lambda each: each.start)
+class Script:
+    """The sentences of files that are named."""
+
+    def __init__(self, audience: Audience) -> None:
+        self._audience, self._names, self._spellers = audience, Names(audience), Spellers(audience)
+
+    def of(self, name: str, start_s: float, end_s: float | None, channel: str) -> list[Sentence]:
+        audience, extent = self._audience, extent_of(start_s, end_s)
+        recordings = heard_in(audience.txn, self._names.find(name), channel)
+        found = (each for one in recordings for each in sentences(audience, one, extent, True, self._spellers))
+        return sorted(found, key=lambda each: each.start)
+
+    def at(self, name: str, start_s: float, end_s: float, channel: str) -> Sentence:
+        """The one that holds most of a word. Where there is none, the place itself stands in, with no text."""
+        around, alone = self.of(name, start_s, end_s, channel), Sentence(name, start_s, end_s, "", True, channel)
+        return max(around, key=lambda each: min(each.end, end_s) - max(each.start, start_s), default=alone)
 
 
 def sentences(

@@ -37,7 +37,9 @@ class Numbered(Struct):
 
 
 def with_sentences(reader: Reader, places: list[Any]) -> list[dict[str, Any]]:
-    return [fields_of(place) | {"sentence": reader.sentence_at(place)} for place in places]
+    return [
+        fields_of(place) | {"sentence": said} for place, said in zip(places, reader.sentences_at(places), strict=True)
+    ]
 
 
 def overview(visit: Visit, asked: Nothing) -> object:
