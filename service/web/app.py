@@ -118,7 +118,7 @@ async def _arguments(route: Route, request: Request) -> msgspec.Struct:
                     raise HTTPException(413, f"a request is at most {MAX_BODY_BYTES // 10**6} MB")
         return msgspec.json.decode(body, type=route.arguments)
     except (msgspec.DecodeError, UnicodeError) as error:
-        raise HTTPException(400, str(error)) from error
+        raise HTTPException(400, f"that address or request is not valid: {error}") from error
     except (TimeoutError, ClientDisconnect) as error:
         raise HTTPException(408, "the request did not arrive whole") from error
 

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import signal
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -20,20 +21,30 @@ log = logging.getLogger(__name__)
 
 ROUND_S, RETRY_S = 15.0, 600.0
 
+_under_way: set[anyio.CancelScope] = set()
+
 
 def _on_store(store: Path, work: Callable[[Archive], Any]) -> Any:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the server too, which then ends this
     with Archive(store) as archive:
         return work(archive)
 
 
 async def _apart(store: Path, method: str, *arguments: object) -> Any:
-    work = methodcaller(method, *arguments)
+    work, unshared = methodcaller(method, *arguments), anyio.CapacityLimiter(1)
+    _under_way.add(scope := anyio.CancelScope())
     try:
-        return await anyio.to_process.run_sync(
-            _on_store, store, work, cancellable=True, limiter=anyio.CapacityLimiter(1)
-        )
-    except anyio.BrokenWorkerProcess as error:
-        raise ZrstreamError("the process that did the work was stopped, perhaps for lack of memory") from error
+        with scope, suppress(anyio.BrokenWorkerProcess):
+            return await anyio.to_process.run_sync(_on_store, store, work, cancellable=True, limiter=unshared)
+    finally:
+        _under_way.remove(scope)
+    raise ZrstreamError("the work was stopped. If it is among the decisions, the next refresh finishes it")
+
+
+def abandon() -> None:
+    """End the other processes' work. Each of its steps is stored whole or not at all."""
+    for scope in _under_way:
+        scope.cancel()
 
 
 def apart(archive: Archive, method: str, *arguments: object) -> Any:

@@ -69,7 +69,7 @@ class Invitations:
 
 
 def _read(path: Path) -> Invitation | None:
-    with suppress(FileNotFoundError, msgspec.DecodeError):
+    with suppress(OSError, msgspec.DecodeError):
         return msgspec.json.decode(path.read_bytes(), type=Invitation)
     return None
 

@@ -15,13 +15,20 @@ from zrstream.errors import UsageError
 from zrstream.index import Resident
 from zrstream.service.daemon.notify import Notifier
 from zrstream.service.web.app import Site
+from zrstream.service.web.chores import abandon
 from zrstream.service.web.invitations import Invitations, link
 
 log = logging.getLogger(__name__)
 
 MAX_CONNECTIONS = 500
-GRACE_S = 3
+GRACE_S = 60  # for the requests in hand
 SWITCH_S = 0.0005  # decoding gives up Python's lock at every packet, and waits this long for it behind a busy thread
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        abandon()
+        await super().shutdown(sockets)
 
 
 def serve(archive: Resident, host: str, port: int, names: list[str], tell: Callable[[str], object] | None) -> None:
@@ -51,7 +58,7 @@ def serve(archive: Resident, host: str, port: int, names: list[str], tell: Calla
             tell(f"Curator:   {link(address, invitations.add_passing('curator'))}")
             tell(f"Listeners: {link(address, invitations.add_passing('listener'))}")
         notifier.send("READY=1")
-        uvicorn.Server(config).run([listener])
+        _Server(config).run([listener])
 
 
 def _listening(host: str, port: int) -> socket.socket:

@@ -56,7 +56,7 @@ def read_spans(
 
 
 def play(path: Path, first: range, length_s: float | None, channel: str) -> Generator[Samples, None, None]:
-    """Consecutive blocks from the span that is wanted `first` to the end of the file, which stays open until they are closed."""
+    """Consecutive blocks, from the span wanted `first` to the end. The file stays open until they are closed."""
     with open(path, "rb") as file, Decoder(file) as decoder:
         start, size = first.start, max(len(first), SAMPLE_RATE)
         seeking = _should_seek(decoder, length_s, start / SAMPLE_RATE)
