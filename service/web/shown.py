@@ -43,7 +43,7 @@ def starting_with(clip: Clip, occurrences: list[Clip]) -> list[Clip]:
 
 def term(reader: Reader, found: Term, clips: list[Clip]) -> dict[str, Any]:
     """Some of its places, and how many it has in all."""
-    total = len(starting_with(clips[0], found.clips)) if clips else 0
+    total = max(len(clips), len(starting_with(clips[0], found.clips))) if clips else 0
     return fields_of(found) | {"clips": clips, "total": total, "plot": _dotplot(reader, clips)}
 
 

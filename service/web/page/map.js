@@ -45,7 +45,8 @@ function mapPicture(spots) {
 
 /** Its speech so far, on each day that anything was added. */
 function growthLine(spot, days, most) {
-  const points = days.map((day, n) => `${n / (days.length - 1)},${1 - minutesOf(spot, each => each <= day) / most}`);
+  let sum = 0;
+  const points = days.map((day, n) => `${n / (days.length - 1)},${1 - (sum += spot.minutes[day] ?? 0) / most}`);
   return svg("svg", { class: "growth", viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": true }, svg("polygon", { points: `0,1 ${points.join(" ")} 1,1`, fill: colourOf(spot.topic) }));
 }
 
