@@ -17,7 +17,7 @@ from zrstream.index.store.database import Store
 from zrstream.index.store.disk import CACHE, draft_of, open_private
 from zrstream.index.store.locks import acquire
 from zrstream.index.store.quantiser import basis_of, first_passage, quantiser_names
-from zrstream.index.store.segment import PART, Segment
+from zrstream.index.store.segment import Segment
 from zrstream.index.store.transaction import Transaction
 from zrstream.matching.patch import PATCH_FRAMES, STEP_FRAMES, patch_centres, patches
 from zrstream.matching.posteriorgram import Posteriorgram
@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 LOCK = ".patches.lock"
 PROBES = 12
+QUERIES = 512  # that one thread searches for at a time; fewer cost more each
 UNKNOWN = (-1, -1)
 
 
@@ -111,7 +112,7 @@ class PatchIndex:
             centres = centres[~touches(centres - PATCH_FRAMES // 2, centres + PATCH_FRAMES // 2, runs)]
         vectors = patches(rows, centres, self._basis)
         if passage not in self._passages:  # mending its segment may have added it
-            self._segment_of(passage).add(vectors, pack(passage, centres, centres), self._spread)
+            self._segment_of(passage).index.add_with_ids(vectors, pack(passage, centres, centres))
             self._passages[passage] = len(blank)
             self.unsaved += len(centres)
         return centres, vectors
@@ -139,7 +140,7 @@ class PatchIndex:
         return np.repeat(centres, neighbours)[found >= 0], found[found >= 0]
 
     def _search(self, segment: Segment, vectors: Floats, neighbours: int, count: int) -> tuple[Floats, Spans]:
-        parts = blocks(vectors, PART)
+        parts = blocks(vectors, QUERIES)
         probes = self._spread(lambda part: segment.probes(part, count), parts)
         self._need(segment, np.concatenate([lists for _, lists in probes]))
         answers = self._spread(lambda n: segment.search(parts[n], probes[n], neighbours), range(len(parts)))

@@ -95,7 +95,7 @@ def _empty(description: str) -> faiss.Index:
 
 
 def clear_padding(index: faiss.IndexIVF) -> None:
-    """The rest of a list's last block holds whatever was in that memory, which may be the codes of erased speech."""
+    """Fast-scan removal leaves old codes in the rest of a list's last block, and an addition ORs onto them."""
     lists, packer = faiss.downcast_InvertedLists(index.invlists), index.get_CodePacker()
     masks, ones = np.zeros((packer.nvec, packer.block_size), np.uint8), np.full(packer.code_size, 255, np.uint8)
     for used in range(1, packer.nvec):

@@ -14,9 +14,6 @@ from numpy.typing import NDArray
 from zrstream.arrays import Floats, Ints
 from zrstream.index.store.quantiser import clear_padding
 from zrstream.span import Spans, pack
-from zrstream.spread import Spread, blocks
-
-PART = 512  # patches that one thread encodes or searches for at a time; fewer cost more each
 
 # Where a list lies in the file, counted from the first: its blocks of codes, and then its ids.
 ENTRY = np.dtype([("offset", "<i8"), ("patches", "<i4"), ("checksum", "<u4")])
@@ -77,26 +74,9 @@ class Segment:
 
     def stored(self) -> Iterator[tuple[int, Parts]]:
         """Each list's number of patches, and its bytes."""
-        clear_padding(self.index)
         for number in range(self.lists):
             patches = self.index.invlists.list_size(number)
             yield patches, self._parts(number) if patches else []
-
-    def add(self, vectors: Floats, ids: Spans, spread: Spread) -> None:
-        """Threads encode the parts into lists of their own, so that only appending those is done in turn."""
-        if not self.lists:
-            self.index.add_with_ids(vectors, ids)
-            return
-        for part in spread(self._encoded, zip(blocks(vectors, PART), blocks(ids, PART), strict=True)):
-            self.index.invlists.merge_from(part.invlists, 0)
-        self.index.ntotal += len(ids)
-
-    def _encoded(self, patches: tuple[Floats, Spans]) -> faiss.Index:
-        whole = self.index
-        part = faiss.IndexIVFPQFastScan(whole.quantizer, whole.d, whole.nlist, whole.M, whole.nbits, whole.metric_type)
-        part.pq, part.by_residual, part.is_trained = whole.pq, whole.by_residual, True
-        part.add_with_ids(*patches)
-        return part
 
     def remove(self, passages: set[int]) -> None:
         """One pass over the index for each run of consecutive passages."""
@@ -105,6 +85,8 @@ class Segment:
             while stop in passages:
                 stop += 1
             self.index.remove_ids(faiss.IDSelectorRange(int(pack(first, 0, 0)), int(pack(stop, 0, 0))))
+        if passages and self.lists:
+            clear_padding(self.index)
 
     def probes(self, vectors: Floats, count: int) -> Probes:
         """The lists to look in."""

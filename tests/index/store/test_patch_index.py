@@ -35,8 +35,6 @@ def codes(index):
 def all_codes(index):
     for segment in index._segments.values():
         index._need(segment)
-        if segment.lists:
-            list(segment.stored())
     parts = [codes(segment.index) for segment in index._segments.values()]
     return {key: code for part, _ in parts for key, code in part.items()}, sum(spare for _, spare in parts)
 
