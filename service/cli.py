@@ -1,5 +1,6 @@
 """The entry point. Each command imports what it needs, so that `query` and `status` start at once."""
 
+import gc
 import logging
 import os
 import sys
@@ -40,6 +41,7 @@ def main() -> None:
         )
     # Each process computes on one thread, so that `workers` alone decides how many cores are used.
     os.environ |= dict.fromkeys(ONE_THREAD, "1")
+    gc.set_threshold(50_000)  # collections would be a fifth of the time that imports take
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     logging.basicConfig(format="%(message)s")
     log.setLevel(logging.INFO)
@@ -51,3 +53,5 @@ def main() -> None:
     except OSError as error:
         log.error("zrstream: %s", error)
         sys.exit(1)
+    finally:
+        gc.freeze()  # or the last collection takes half a second

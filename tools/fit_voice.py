@@ -23,7 +23,7 @@ from rooms import in_a_room
 from zrstream.arrays import Doubles, Floats, Ints, Samples
 from zrstream.audio.decoder import Decoder
 from zrstream.audio.silero import Silero
-from zrstream.audio.speech import WINDOW_FRAMES, Window, speech_mask, speech_windows
+from zrstream.audio.speech import WINDOW_FRAMES, Window, Windows, speech_mask
 from zrstream.encoder.whisper import WIDTH, Encoder, read_weights
 
 CLIPS, MIN_FRAMES = 5, 200  # of one voice
@@ -48,7 +48,8 @@ def speech_by_voice(folder: Path) -> dict[tuple[str, str], Window]:
             clips[row["language"], row["voice"]].append(paths[row["file"]])
     judge, speech = partial(speech_mask, Silero()), {}
     for voice, own in clips.items():
-        windows = list(speech_windows([np.concatenate([samples_of(path) for path in own[:CLIPS]])], judge))[:2]
+        packer = Windows(judge)
+        windows = [*packer.add(np.concatenate([samples_of(path) for path in own[:CLIPS]])), *packer.finish()][:2]
         if sum(map(len, windows)) >= MIN_FRAMES:
             speech[voice] = sum(windows[1:], windows[0])
     return speech

@@ -11,9 +11,9 @@ from zrstream.arrays import Ints
 from zrstream.topics.bag import Sparse, weigh
 from zrstream.topics.seeding import seed_topics
 from zrstream.topics.ties import Kernel
-from zrstream.topics.trust import leads, likeness
+from zrstream.topics.trust import MAX_RIVALS, likeness, own_and_rivals, signs
 
-ARCHIVES, COMMON_WORDS, SUBJECT_WORDS = 200, 3000, 150
+ARCHIVES, COMMON_WORDS, SUBJECT_WORDS = 800, 3000, 150
 
 
 def zipf(size: int) -> np.ndarray:
@@ -30,7 +30,7 @@ def vocabularies(count: int, random: np.random.Generator) -> np.ndarray:
 
 def archive(random: np.random.Generator) -> tuple[Sparse, Ints]:
     """Bags, and the main subject of each. A stretch strays into other subjects, and shares words for other reasons."""
-    count, members = random.integers(3, 20), random.integers(5, 30)
+    count, members = random.integers(3, MAX_RIVALS), random.integers(5, 30)
     subjects = np.append(np.arange(count), random.integers(count, size=count * (members - 1)))
     # A story, a place or a voice has words of its own, whatever the subject.
     strands = random.integers(count * random.integers(1, 4), size=len(subjects))
@@ -53,12 +53,11 @@ def main() -> None:
         bags, subjects = archive(random)
         topics = seed_topics(bags, int(subjects.max()) + 1, None, True)
         alike = likeness(Kernel(bags), topics, np.arange(len(topics)))[1]
-        lead, usual = leads(alike, topics, len(topics))
         commonest = np.array([np.bincount(subjects[topics == topic]).argmax() for topic in range(topics.max() + 1)])
-        features.append(np.column_stack([lead, np.full_like(lead, usual)]))
+        features.append(signs(*own_and_rivals(alike, topics), len(topics)))
         right.append(subjects == commonest[topics])
     model = LogisticRegression().fit(np.concatenate(features), np.concatenate(right))
-    print("OWN_LEAD, USUAL_LEAD, BIAS = {:.1f}, {:.1f}, {:.1f}".format(*model.coef_[0], *model.intercept_))
+    print("ODDS, BIAS = ({:.1f}, {:.1f}, {:.1f}), {:.1f}".format(*model.coef_[0], *model.intercept_))
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ def draft_snapshot(store: Store, model: str, threads: int = 1) -> Draft:
         snapshot.cursor, uncut = terms.cursor, 0 if frames <= lexicon.WHOLE else uncut
     inventory = replace(inventory, occurrences=terms.occurrences)
     counted, replayed = inventory.evidence()
-    cuts = subject_cuts(inventory, counted, cuts, uncut)
+    cuts = subject_cuts(store, inventory, counted, cuts, uncut)
     with store.read() as txn:
         previous = guidance.previous_topics(txn, stretches := Stretches.of(txn, inventory, cuts))
         constraints, corrections = guidance.constraints(txn, stretches), txn.corrections.keys()

@@ -13,6 +13,8 @@ from zrstream.graph.occurrence import Occurrences
 from zrstream.groups import mean_by_group
 from zrstream.index.decisions import anchors
 from zrstream.index.refresh.inventory import Inventory
+from zrstream.index.refresh.lexicon import read_links
+from zrstream.index.store.database import Store
 from zrstream.index.store.records import Place
 from zrstream.index.store.speech import rows_in, times_of
 from zrstream.index.store.transaction import Transaction
@@ -73,7 +75,7 @@ def published_cuts(txn: Transaction) -> tuple[Spans, int]:
     return raw.view("<i8"), txn.snapshot.horizon
 
 
-def subject_cuts(inventory: Inventory, evidence: Occurrences, kept: Spans, uncut: int) -> Spans:
+def subject_cuts(store: Store, inventory: Inventory, evidence: Occurrences, kept: Spans, uncut: int) -> Spans:
     """The `kept` cuts of the passages before `uncut`, and new ones for the rest."""
     passages, edges = inventory.passages, np.append(0, np.cumsum(inventory.sizes))
     recordings = np.unique([info.recording for info in inventory.infos.values()], return_inverse=True)[1]
@@ -84,7 +86,7 @@ def subject_cuts(inventory: Inventory, evidence: Occurrences, kept: Spans, uncut
         batch = slice(min(start, int(np.searchsorted(edges, edges[stop] - CONTEXT_FRAMES))), stop)
         low, high = np.searchsorted(spans, pack(np.array([passages[batch.start], passages[stop - 1] + 1]), 0, 0))
         described = passages[batch], inventory.sizes[batch], recordings[batch], inventory.voices[batch]
-        found = subject_starts(evidence[low:high], *described)
+        found = subject_starts(evidence[low:high], read_links(store, passages[batch], passages), *described)
         parts.append(found[passage_of(found) >= passages[start]])
         start = stop
     return np.concatenate(parts)

@@ -21,7 +21,7 @@ SEED_STRENGTH, ENOUGH_LINKS = 0.54, 0.3
 MARKOV_TIME = 1.2
 PRIOR_LINKS = 20  # a passage outside the window may have so few links into it that they say nothing of its language
 NOTHING = np.zeros(0, OCCURRENCE)
-UNLINKED_DOUBT = 0.03  # a span that only a template found was chosen for its fit, and its edges are rough
+UNLINKED_DOUBT = 0.04  # a span that only a template found was chosen for its fit, and its edges are rough
 VOTING_ROUNDS, MIN_VOTE = 2, 0.25  # the least share of the weight of its links that takes an interval into a term
 
 

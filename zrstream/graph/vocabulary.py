@@ -30,7 +30,14 @@ def vocabularies(ties: Callable[[Ints], Product], sizes: Ints, least_prior: floa
         if (side := _split(ties(members), sizes[members], least_prior)) is not None:
             groups[members[side]] = groups.max() + 1
             waiting += [members[side], members[~side]]
-    return groups
+    return _by_own_ties(ties(np.arange(len(sizes))), groups) if groups.any() else groups
+
+
+def _by_own_ties(ties: Product, groups: Ints) -> Ints:
+    """The prior draws a member with few ties, such as a noisy one, to the middle. Its own say where it belongs."""
+    into = np.array([ties(1.0 * (groups == group)).clip(0) for group in range(groups.max() + 1)])
+    shares = into / into.sum(axis=1, keepdims=True).clip(1e-9)
+    return np.unique(np.where(into.sum(axis=0) > 1e-6, shares.argmax(axis=0), groups), return_inverse=True)[1]
 
 
 def _split(ties: Product, sizes: Ints, least_prior: float) -> Mask | None:

@@ -1,7 +1,7 @@
 """Cutting recordings into stretches that each keep to one subject.
 
-A recording is first cut where few of its terms cross. Trial topics are then found, and as far as they are clear they
-have a say as well, since a short tale on a common subject repeats the words of other recordings more than its own.
+A recording is first cut where few of its terms and links cross. Trial topics are then found, and as far as they are
+clear they have a say as well: a short tale on a common subject repeats other recordings' words more than its own.
 """
 
 from itertools import pairwise
@@ -10,9 +10,10 @@ import numpy as np
 
 from zrstream.arrays import Doubles, Floats, Ints
 from zrstream.encoder.passage import voice_gap
+from zrstream.graph.link import Links, strength_of
 from zrstream.graph.occurrence import Occurrences
 from zrstream.groups import distinct, is_in, slices
-from zrstream.span import Spans, pack, passage_of, row_of
+from zrstream.span import Spans, length_of, pack, passage_of, row_of
 from zrstream.timebase import FRAME_RATE
 from zrstream.topics.bag import Bags, Sparse, bags_of_terms, count, weigh
 from zrstream.topics.boundary import MIN_STEPS, boundaries, cohesion
@@ -23,7 +24,8 @@ STEP_FRAMES = 2 * FRAME_RATE
 MAX_RUN_STEPS = 600  # a longer recording is cut in equal runs, as the work grows with the square of a run
 WINDOW_STEPS = 16  # the first trial topics are of windows this long, which mostly hold one subject
 BURST_POWER = 1.5  # of a term's weight, in cohesion
-CUT_COST = 7.0  # a cut gains this much by chance about once in ten recordings
+CHANCE_SCORE, COMMON_STRENGTH = 0.5, 0.55  # of a link; a word with such strong ones to other recordings counts less
+CUT_COST = 5.0  # in standard deviations of cohesion
 VOICE_CHANGE = 0.5  # the voice gap between two passages at which a cut costs nothing
 ROUNDS = 3
 # The surprise of the trial topics, on ties between recordings. Up to UNCLEAR, a story's own words pull it from topic
@@ -31,8 +33,13 @@ ROUNDS = 3
 UNCLEAR, CLEAR, TOPIC_SAY = 0.3, 1.0, 3.0
 
 
-def subject_starts(occurrences: Occurrences, passages: Ints, sizes: Ints, recordings: Ints, voices: Floats) -> Spans:
-    """The empty span at the start of each stretch, in order. The other arrays describe the sorted `passages`."""
+def subject_starts(
+    occurrences: Occurrences, links: Links, passages: Ints, sizes: Ints, recordings: Ints, voices: Floats
+) -> Spans:
+    """The empty span at the start of each stretch, in order.
+
+    `links` are the halves that the sorted `passages` hold, and the other arrays describe those passages.
+    """
     if not len(occurrences):
         return pack(passages, 0, 0)
     collections, starts = bags_of_terms(occurrences, pack(passages, 0, 0), sizes).collections, []
@@ -40,7 +47,7 @@ def subject_starts(occurrences: Occurrences, passages: Ints, sizes: Ints, record
         heard = occurrences[is_in(passage_of(occurrences["span"]), passages[own])]
         runs = np.cumsum((np.diff(recordings, prepend=-1) != 0) | (np.diff(collections, prepend=-1) != 0))
         steps = _Steps(heard, passages[own], sizes[own], recordings[own], runs[own], voices[own])
-        starts.append(steps.starts[steps.cuts()])
+        starts.append(steps.starts[steps.cuts(links[is_in(passage_of(links["interval"]), passages[own])])])
     return np.sort(np.concatenate(starts))
 
 
@@ -62,12 +69,13 @@ class _Steps:
         terms, columns = np.unique(occurrences["term"], return_inverse=True)
         self._counts = count(row_of(self.starts, occurrences["span"]), columns, (len(rows), len(terms)))
 
-    def cuts(self) -> Ints:
+    def cuts(self, links: Links) -> Ints:
         runs = list(map(slice, self._runs, [*self._runs[1:], len(self.starts)]))
         if not len(self._occurrences) or all(run.stop - run.start < 2 * MIN_STEPS for run in runs):
             return self._runs
         steps = weigh(self._counts, self._bags(self._divided(self._runs, WINDOW_STEPS)).weights ** BURST_POWER)
-        cohering = [cohesion(steps[run]) for run in runs]
+        linked = self._linked(links)
+        cohering = [cohesion(steps[run], linked[run, run]) for run in runs]
 
         def best(leanings: Doubles) -> Ints:
             parts = zip(runs, cohering, strict=True)
@@ -80,6 +88,18 @@ class _Steps:
                 break
             trial = cuts
         return cuts
+
+    def _linked(self, links: Links) -> Sparse:
+        """Steps × steps. A voice's own repeats are mostly too weak to enter terms, but are sure signs of one story."""
+        near, far = (row_of(self.starts, links[end].copy()) for end in ("interval", "other"))
+        inside = (self._recordings[near] == self._recordings[far]) & is_in(
+            passage_of(links["other"]), distinct(passage_of(self.starts))
+        )
+        intervals = np.unique(links["interval"], return_inverse=True)[1]
+        elsewhere = np.bincount(intervals, ~inside & (strength_of(links) > COMMON_STRENGTH))[intervals]
+        weights = (links["score"] - np.float32(CHANCE_SCORE)).clip(0) * length_of(links["interval"]) / (1 + elsewhere)
+        halves = Sparse((weights[inside], (near[inside], far[inside])), shape=(len(self.starts),) * 2)
+        return halves + halves.T
 
     def _divided(self, cuts: Ints, length: int, rounding: np.ufunc = np.rint) -> Ints:
         """With more cuts, that part each stretch equally into about that `length`."""

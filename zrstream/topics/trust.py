@@ -12,9 +12,10 @@ from zrstream.groups import distinct
 from zrstream.topics.bag import Sparse
 from zrstream.topics.ties import Kernel, blocks, centred, mean_by_topic
 
-# The log odds that a stretch is on its topic's main subject, from its lead over the next topic and the usual lead in
-# its collection. `tools/fit_weights.py` fits them on simulated archives.
-OWN_LEAD, USUAL_LEAD, BIAS = 2.3, 1.7, -1.4
+# The log odds that a stretch is on its topic's main subject, for each of its `signs`, and their bias.
+# `tools/fit_weights.py` fits them on simulated archives.
+ODDS, BIAS = (1.6, 1.0, -0.5), 0.1
+MAX_RIVALS = 20  # the most topics in those archives
 AMPLE_MEMBERS = 20  # of the mean topic; with fewer, chance gives wider leads, by the root of the ratio
 MAX_LEAD = 1.5  # of the usual one; a greater lead is a story told twice, which says little more of its subject
 RIVAL_SHARPNESS = 2.0  # in sharing out the rest of the weight
@@ -30,12 +31,13 @@ def trusted(
     mixtures, unclear = np.eye(count)[topics], np.zeros(len(topics), bool)
     for collection in distinct(collections[asked]):
         rows = np.flatnonzero(collections == collection)
-        columns, own = np.unique(topics[rows], return_inverse=True)
+        columns, homes = np.unique(topics[rows], return_inverse=True)
         if len(columns) > 1:
             kernel = Kernel(bags[rows], None if voices is None else voices[rows])
-            judged, alike = likeness(kernel, own, np.flatnonzero(asked[rows]))
-            mixtures[np.ix_(rows[judged], columns)] = _mixtures(alike, own[judged], len(kernel.anchors))
-            unclear[rows[judged]] = _unclear(alike, own[judged], len(kernel.anchors))
+            judged, alike = likeness(kernel, homes, np.flatnonzero(asked[rows]))
+            own, rivals = own_and_rivals(alike, homes[judged])
+            mixtures[np.ix_(rows[judged], columns)] = _mixtures(own, rivals, homes[judged], len(kernel.anchors))
+            unclear[rows[judged]] = _unclear(own, homes[judged], len(kernel.anchors))
     return mixtures[asked], unclear[asked]
 
 
@@ -54,31 +56,30 @@ def likeness(kernel: Kernel, topics: Ints, asked: Ints) -> tuple[Ints, Doubles]:
     return np.append(kernel.anchors, rest), np.concatenate(parts).astype(np.float64)
 
 
-def _own_and_rivals(alike: Doubles, topics: Ints) -> tuple[Doubles, Doubles]:
+def own_and_rivals(alike: Doubles, topics: Ints) -> tuple[Doubles, Doubles]:
+    """Each stretch's likeness to its own topic; and to all, with -inf for that one."""
     own = topics[:, None] == np.arange(alike.shape[1])
     return alike[own], np.where(own, -np.inf, alike)
 
 
-def leads(alike: Doubles, topics: Ints, anchors: int) -> tuple[Doubles, float]:
-    """How much more each stretch is like its own topic than the next; and the usual such lead."""
-    own, rivals = _own_and_rivals(alike, topics)
-    lead = (own - rivals.max(axis=1)) * np.sqrt(min(anchors / alike.shape[1] / AMPLE_MEMBERS, 1))
-    usual = float(np.median(lead[:anchors]))
-    return lead.clip(max=MAX_LEAD * usual), usual
+def signs(own: Doubles, rivals: Doubles, anchors: int) -> Doubles:
+    """For each stretch: its lead over the next topic, the usual such lead, and the log of the number of topics."""
+    count = rivals.shape[1]
+    lead = (own - rivals.max(axis=1)) * np.sqrt(min(anchors / count / AMPLE_MEMBERS, 1))
+    usual = np.median(lead[:anchors])
+    return np.column_stack(np.broadcast_arrays(lead.clip(max=MAX_LEAD * usual), usual, np.log(min(count, MAX_RIVALS))))
 
 
-def _mixtures(alike: Doubles, topics: Ints, anchors: int) -> Doubles:
-    lead, usual = leads(alike, topics, anchors)
-    shares = softmax(RIVAL_SHARPNESS * _own_and_rivals(alike, topics)[1], axis=1)
-    odds = OWN_LEAD * lead + USUAL_LEAD * usual + BIAS
-    weights = expit(np.maximum(odds, np.log(MIN_RATIO * shares.max(axis=1))))
+def _mixtures(own: Doubles, rivals: Doubles, topics: Ints, anchors: int) -> Doubles:
+    shares = softmax(RIVAL_SHARPNESS * rivals, axis=1)
+    weights = expit(np.maximum(signs(own, rivals, anchors) @ ODDS + BIAS, np.log(MIN_RATIO * shares.max(axis=1))))
     mixtures = shares * (1 - weights[:, None])
     mixtures[np.arange(len(topics)), topics] = weights
     return mixtures
 
 
-def _unclear(alike: Doubles, topics: Ints, anchors: int) -> Mask:
-    own, floors = _own_and_rivals(alike, topics)[0], np.full(alike.shape[1], -np.inf)
+def _unclear(own: Doubles, topics: Ints, anchors: int) -> Mask:
+    floors = np.full(topics.max() + 1, -np.inf)
     for topic in np.flatnonzero(np.bincount(topics[:anchors]) >= MIN_MEMBERS):
         usual = np.median(own[:anchors][topics[:anchors] == topic])
         floors[topic] = min(usual, MIN_CLAIM * usual)

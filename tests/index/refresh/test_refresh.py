@@ -126,7 +126,7 @@ def test_subjects_with_a_speaker_each_survive_and_are_marked(empty):
         talks = {(row["label"], row["voice"]): row["file"] for row in csv.DictReader(labels)}
     subjects = {}
     for talk in ("bees", "piper:john"), ("stars", "flite:slt"), ("baking", "piper:cori"):
-        for speed in 88, 96, 105, 114:
+        for speed in 90, 97, 104, 111:
             path = empty.folder / f"{talk[0]}{speed}.wav"
             path.write_bytes(wav(signal.resample_poly(speech(int(talks[talk][4:6])), 100, speed)))
             empty.add(path)

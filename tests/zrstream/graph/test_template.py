@@ -94,3 +94,13 @@ def test_languages_are_told_apart_whatever_their_sizes_and_subjects_are_not(acro
     ties = np.triu(np.random.default_rng(0).poisson(40 * np.where(truth[:, None] == truth, 1, across)), 1)
     groups = vocabularies(lambda members: (ties + ties.T)[np.ix_(members, members)].dot, np.full(88, 6000))
     assert len(set(groups)) == expected and len(set(zip(groups, truth, strict=True))) == 3
+
+
+def test_a_recording_with_hardly_a_tie_joins_the_language_that_it_has_them_to():
+    truth = np.repeat([0, 1], [6, 14])
+    ties = np.triu(np.where(truth[:, None] == truth, np.where(truth, 7, 60), 3), 1)
+    ties[0] = np.isin(np.arange(20), [1, 2, 3, 4, 19])
+    groups = vocabularies(
+        lambda members: (ties + ties.T)[np.ix_(members, members)].dot, np.where(truth, 1500, 5000), 20
+    )
+    assert len(set(groups)) == len(set(zip(groups, truth, strict=True))) == 2

@@ -5,14 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from zrstream.graph.link import LINK, halves
 from zrstream.graph.occurrence import OCCURRENCE
 from zrstream.span import pack, passage_of, start_of
 from zrstream.topics.bag import bags_of_terms
-from zrstream.topics.boundary import MIN_STEPS, boundaries
+from zrstream.topics.boundary import LENGTH_POWER, MIN_STEPS, USUAL_STEPS, boundaries
 from zrstream.topics.fit import fit_topics, plsa_on_terms
 from zrstream.topics.metrics import agreement
 from zrstream.topics.seeding import share_out
 from zrstream.topics.subject import subject_starts
+
+NO_LINKS = np.zeros(0, LINK)
 
 
 def spoken(passages):
@@ -51,7 +54,12 @@ def test_boundaries_are_the_best_of_all(seed, steps):
 
     def score(starts):
         parts = pairwise([*starts, steps])
-        return sum(cohering[a:b, a:b].sum() / (b - a) + leanings[a:b].sum(0).max() - costs[a] for a, b in parts)
+        return sum(
+            cohering[a:b, a:b].sum() / USUAL_STEPS ** (1 - LENGTH_POWER) / (b - a) ** LENGTH_POWER
+            + leanings[a:b].sum(0).max()
+            - costs[a]
+            for a, b in parts
+        )
 
     options = [(0, *cuts) for number in range(3) for cuts in combinations(range(1, steps), number)]
     allowed = [starts for starts in options if len(starts) == 1 or np.diff([*starts, steps]).min() >= MIN_STEPS]
@@ -64,14 +72,27 @@ def test_tapes_are_cut_where_the_subject_changes_and_not_where_a_passage_ends():
         words = np.concatenate([talk(rng, 300, ((tape + n) % 4, 0.2)) for n in range(3)])
         passages += [words[:450], words[450:]]
     occurrences, sizes = spoken(passages)
-    starts = subject_starts(occurrences, np.arange(16), sizes, np.arange(16) // 2, np.zeros((16, 2), "f4"))
+    starts = subject_starts(occurrences, NO_LINKS, np.arange(16), sizes, np.arange(16) // 2, np.zeros((16, 2), "f4"))
     assert 4500 * passage_of(starts) + start_of(starts) == pytest.approx(3000 * np.arange(24), abs=200)
+
+
+def test_a_tape_is_cut_where_its_own_repeats_do_not_cross():
+    rng = np.random.default_rng(0)
+    occurrences, sizes = spoken([talk(rng, 600)])
+    places = rng.integers(2980, size=(300, 2)) + 3000 * rng.integers(2, size=(300, 1))
+    regions = pack(0, places, places + 20)
+    links = halves(regions, regions, np.full(300, 0.7, "f4"), np.zeros(300, "f4"))
+    tape = np.arange(1), sizes, np.arange(1), np.zeros((1, 2), "f4")
+    assert start_of(subject_starts(occurrences, NO_LINKS, *tape)).tolist() == [0]
+    assert start_of(subject_starts(occurrences, links, *tape)) == pytest.approx([0, 3000], abs=100)
 
 
 def test_a_new_voice_starts_a_new_stretch():
     rng = np.random.default_rng(0)
     occurrences, sizes = spoken([talk(rng, 300) for _ in range(4)])
-    starts = subject_starts(occurrences, np.arange(4), sizes, np.zeros(4, int), np.eye(2, dtype="f4")[[0, 0, 1, 1]])
+    starts = subject_starts(
+        occurrences, NO_LINKS, np.arange(4), sizes, np.zeros(4, int), np.eye(2, dtype="f4")[[0, 0, 1, 1]]
+    )
     assert starts.tolist() == [pack(0, 0, 0), pack(2, 0, 0)]
 
 
