@@ -10,9 +10,9 @@ from zrstream.timebase import FRAME_RATE
 
 Product = Callable[[Doubles], Doubles]
 
-# The second eigenvalue of a random walk on the ties. Subjects, voices and rooms in one language reach 0.3; two
-# languages that sound somewhat alike have 0.6.
-APART = 0.45
+# The second eigenvalue of a random walk on the ties. Subjects, voices and rooms in one language reach 0.3, and a few
+# short texts on distinct subjects 0.45. Two languages that sound somewhat alike have 0.6, or 0.54 in half an hour.
+APART = 0.5
 MIN_FRAMES, MIN_MEMBERS = 300 * FRAME_RATE, 4  # less speech than this is a topic, not a vocabulary
 # A short clip has so few ties that chance would set it apart, so each member is also tied to all the others, as
 # strongly as this much speech usually is.
