@@ -99,7 +99,7 @@ def test_firefox_plays_searches_and_corrects(server, village, firefox, tmp_path)
         firefox.type(".topic .summary")
         firefox.wait("playing.queue.length < 8 && player.currentTime > 0.1")
 
-    firefox.type(".topic h2 a")
+    firefox.type(".topic > :first-child a")
     firefox.type("[data-key^='name topic']")
     firefox.type(".panel input", "é" + ENTER)
     firefox.wait("document.querySelector('h1').textContent.includes('é')")

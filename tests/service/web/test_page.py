@@ -72,7 +72,7 @@ def test_back_and_reload_keep_the_filters_and_never_leave_the_page(page):
     assert 0 < page.locator(".recording").count() < count < 27
 
     go(page, "")
-    page.locator(".topic h2 a").first.click()
+    page.locator(".topic > :first-child a").first.click()
     page.get_by_role("link", name="Other places").nth(5).click()
     expect(page.locator(".count")).to_be_visible()
     page.go_back()
@@ -93,7 +93,7 @@ def test_every_file_is_found_by_its_name_in_any_script_and_its_row_opens(page):
 
 
 def test_topics_can_be_told_apart_and_their_words_are_counted_and_explained(page, topics):
-    names = page.locator(".topic h2").all_text_contents()
+    names = page.locator(".topic > :first-child").all_text_contents()
     assert len(set(names)) == 4 and f"Tales (topic {topics[DEEP]})" in names and LABEL in names
     for warning in "one voice", "one recording":
         assert re.fullmatch(
