@@ -50,7 +50,7 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[An
     return raw[-raw.ctypes.data % REGISTER_BYTES :][:size].view(dtype).reshape(shape)
 
 
-def _spread(context: Any, builder: Any, value: Any, given: Any, kind: _Vector) -> Any:
+def _broadcast(context: Any, builder: Any, value: Any, given: Any, kind: _Vector) -> Any:
     if isinstance(given, _Vector):
         return value
     value = context.cast(builder, value, given, types.float32 if kind == _REAL else types.int32)
@@ -67,7 +67,9 @@ def call(builder: Any, name: str, result: ir.Type, *operands: Any) -> Any:
 
 def _unary(given: _Vector, result: Any, emit: Callable[[Any, Any], Any]) -> Any:
     def typed(_: Any, x: Any) -> Any:
-        return result(x), lambda context, builder, _, args: emit(builder, _spread(context, builder, args[0], x, given))
+        return result(x), lambda context, builder, _, args: emit(
+            builder, _broadcast(context, builder, args[0], x, given)
+        )
 
     return intrinsic(typed)
 
@@ -75,7 +77,9 @@ def _unary(given: _Vector, result: Any, emit: Callable[[Any, Any], Any]) -> Any:
 def _binary(kind: _Vector, emit: Callable[[Any, Any, Any], Any]) -> Any:
     def typed(_: Any, a: Any, b: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return emit(builder, *(_spread(context, builder, *pair, kind) for pair in zip(args, (a, b), strict=True)))
+            return emit(
+                builder, *(_broadcast(context, builder, *pair, kind) for pair in zip(args, (a, b), strict=True))
+            )
 
         return kind(a, b), generate
 
@@ -144,7 +148,7 @@ def dot4(_: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
         def pick(a: Any, b: Any, lanes: range) -> Any:
             return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), len(lanes))(list(lanes)))
 
-        operands, halves = (*args[:2], _spread(context, builder, args[2], signed, _WHOLE)), []
+        operands, halves = (*args[:2], _broadcast(context, builder, args[2], signed, _WHOLE)), []
         for lanes in range(LANES // 2), range(LANES // 2, LANES):
             parts = [pick(operand, operand, lanes) for operand in operands]
             halves.append(call(builder, "llvm.x86.avx512.vpdpbusd.512", parts[0].type, *parts))

@@ -48,7 +48,7 @@ ASIDE = 1 << 38  # the passage id of speech that is not in the store
 
 
 class Matcher:
-    """It reads the store and stages changes on the caller's thread, and does the rest on those of `spread`."""
+    """It reads the store and stages changes on the caller's thread. Those of `spread` search and verify."""
 
     def __init__(self, folder: Path, progress: Callable[[], object] = lambda: None, spread: Spread = ALONE) -> None:
         self.index = PatchIndex(folder, progress, spread)

@@ -90,7 +90,7 @@ def analyse(
 
 def load(model: ModelSource, progress: Progress = lambda: None) -> None:
     """Have the model ready in this process, or raise what keeps it from loading."""
-    loaded(model)
+    loaded(model).warm_up()
 
 
 @cache

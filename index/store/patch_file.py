@@ -6,15 +6,18 @@ import os
 import zlib
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
+import faiss
 import numpy as np
 
 from zrstream.index.store.disk import replacing
+from zrstream.index.store.quantiser import FIRST
 from zrstream.index.store.segment import ENTRY, Segment, Source, entries_of
 
 log = logging.getLogger(__name__)
 
-LAYOUT = 3
+LAYOUT, WHOLE = 3, 2  # the second holds FAISS's own form of one segment; earlier ones may hold wrong codes
 CHECKSUM_BYTES = 4
 
 
@@ -37,8 +40,10 @@ def attach(path: Path, generation: str, segments: dict[str, Segment]) -> dict[in
     """Let empty segments stand for the file's. Returns its passages, or none if it is lost or holds another index."""
     with suppress(OSError, ValueError, KeyError, TypeError), open(path, "rb") as file:
         heading = json.loads(line := file.readline())
-        if (heading["layout"], heading["generation"]) != (LAYOUT, generation):
+        if heading["generation"] != generation or heading["layout"] not in (WHOLE, LAYOUT):
             return {}
+        if heading["layout"] == WHOLE:
+            return dict(heading["passages"]) if _read_whole(file, line, segments[FIRST]) else {}
         names = heading["segments"]
         if names != list(segments)[: len(names)] or heading["lists"] != sum(segments[name].lists for name in names):
             return {}
@@ -53,3 +58,11 @@ def attach(path: Path, generation: str, segments: dict[str, Segment]) -> dict[in
             entries = entries[segment.lists :]
         return dict(heading["passages"])
     return {}
+
+
+def _read_whole(file: BinaryIO, line: bytes, segment: Segment) -> bool:
+    rest = np.fromfile(file, np.uint8)
+    index, checksum = rest[:-CHECKSUM_BYTES], rest[-CHECKSUM_BYTES:].tobytes()
+    if sound := zlib.crc32(index.data, zlib.crc32(line)).to_bytes(CHECKSUM_BYTES, "big") == checksum:
+        segment.index = faiss.deserialize_index(index)
+    return sound

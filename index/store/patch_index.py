@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 LOCK = ".patches.lock"
 PROBES = 12
 QUERIES = 512  # that one thread searches for at a time; fewer cost more each
+MAX_UNSAVED = 600_000  # patches, which a search or a restart replays in a few seconds
 UNKNOWN = (-1, -1)
 
 
@@ -148,13 +149,13 @@ class PatchIndex:
         return np.where(ids < 0, np.float32(-np.inf), scores), ids
 
     def save(self, store: Store, share: float = 0.0) -> None:
-        """Bring the index up to date, and write its file if more than `share` of it is unsaved."""
+        """Bring the index up to date, and write its file if more than `share` of it, or `MAX_UNSAVED`, is unsaved."""
         with self._file_lock():
             with store.read() as txn:
                 if not txn.header.generation:
                     return
                 self.sync(txn)
-                if self.unsaved <= share * self.size:
+                if self.unsaved <= min(share * self.size, MAX_UNSAVED):
                     return
                 for segment in self._segments.values():
                     self._need(segment)

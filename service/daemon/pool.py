@@ -29,7 +29,7 @@ class Pool(Protocol):
     def close(self) -> None: ...
 
 
-def _analyse(model: ModelSource, path: Path, progress: Progress) -> Analysis:
+def _helped(model: ModelSource, path: Path, progress: Progress) -> Analysis:
     return analyse(model, path, progress, lambda: progress.spare_cores)
 
 
@@ -71,7 +71,7 @@ class LocalPool:
             self._free.put(worker)
 
     def _analyse(self, worker: Worker, path: Path) -> Analysis:
-        return self._start(worker).call(_analyse, self._model, path, hang_s=self._hang_s, spare_cores=self._spare_cores)
+        return self._start(worker).call(_helped, self._model, path, hang_s=self._hang_s, spare_cores=self._spare_cores)
 
     def _spare_cores(self) -> int:
         """Each busy worker's share of the idle ones'."""

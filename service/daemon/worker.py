@@ -114,7 +114,7 @@ class Worker:
 
 
 def serve(connection: Connection) -> None:
-    """Replies are None for progress, and then (failure, result)."""
+    """Replies are None for progress, and then (failure, result). The parent may send numbers of spare cores."""
     for number in (signal.SIGINT, signal.SIGTERM):  # the parent decides when to stop
         signal.signal(number, signal.SIG_IGN)
     gc.set_threshold(YOUNG_OBJECTS)

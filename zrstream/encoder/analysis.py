@@ -67,6 +67,12 @@ class Analyser:
         silence = "" if sounds else "no speech was heard" if decoder.tracks else "there is no sound track"
         return Analysis(decoder.seconds, sounds, "; ".join(filter(None, [silence, decoder.damage, *unread])))
 
+    def warm_up(self) -> None:
+        """Compile or load the kernels now, so that the first file is not blamed for that time."""
+        noise = np.random.default_rng(0).standard_normal((FRAME_RATE, FRAME_SAMPLES), np.float32)
+        self._judge(noise)
+        self._model.encode(noise.ravel())
+
     def query_frames(self, samples: NDArray[np.float32], start_s: float, end_s: float) -> Frames:
         """The frames of a span that a user vouches for as speech."""
         listener = Listener(self._model, Windows(sound_mask), Helpers(), in_silence)

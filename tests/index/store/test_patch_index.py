@@ -1,4 +1,6 @@
+import json
 import os
+import zlib
 
 import faiss
 import numpy as np
@@ -92,6 +94,18 @@ def test_damaged_lists_are_made_again_when_they_are_met(tmp_path, first):
         index.add(5, PASSAGES[5])
         sound.sync(txn)
         assert all_codes(index) == all_codes(sound) and index.size == sound.size
+    store.close()
+
+
+@pytest.mark.parametrize("harm", [b"", b"?"])
+def test_a_file_of_the_last_layout_is_used_if_it_is_sound(tmp_path, harm):
+    store, index = filled(tmp_path, second_segment=None)
+    line = json.dumps({"layout": 2, "generation": index._generation, "passages": list(index._passages.items())})
+    data = f"{line}\n".encode() + faiss.serialize_index(index._segments["quantiser"].index).tobytes()
+    (tmp_path / CACHE).write_bytes(data + harm + zlib.crc32(data).to_bytes(4, "big"))
+    with store.read() as txn:
+        assert nearest(loaded := PatchIndex(tmp_path), txn, 2)
+        assert bool(loaded.unsaved) == bool(harm) and all_codes(loaded) == all_codes(index)
     store.close()
 
 
