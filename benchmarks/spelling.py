@@ -56,6 +56,7 @@ def copy_of(store: Path) -> Iterator[Archive]:
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--voice", help="score this voice of `labels.tsv` alone, and learn from the others")
+    parser.add_argument("--without", help="also give the error without this voice, as where its transcripts are wrong")
     arguments, draws = parser.parse_args(), []
     sentences = sentences_in(arguments.corpus)
     with open(arguments.corpus / "labels.tsv", encoding="utf-8") as table:
@@ -69,6 +70,9 @@ def main() -> None:
             seconds, (columns, rows) = time.process_time() - began, archive.table("drafts")
             drafts = [dict(zip(columns, row, strict=True)) for row in rows if Path(row[0]).stem in scored]
         draws.append(score(arguments, "drafts", drafts) | {"learning_cpu_s": seconds})
+        if arguments.without:
+            others = [each for each in drafts if voices[Path(each["file"]).stem] != arguments.without]
+            draws[-1]["without"] = score(arguments, "drafts", others)["letter_error"]
         show(f"seed {seed}", draws[-1])
     show_mean("drafts", draws)
 

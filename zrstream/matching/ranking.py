@@ -9,13 +9,13 @@ from zrstream.arrays import Floats, Ints
 from zrstream.frames import DIMENSIONS, Frames, as_floats, quantise, unit_length
 from zrstream.matching.dtw import align
 
-SLICES = 10
+SLICES, CHANGE_SLICES = 10, 2
 SLACK = 3  # frames by which an example's edges may be off
 COMMON = 0.6  # so much of what all the places share is taken out, since it tells none from another
 FEEDBACK_HITS, FEEDBACK_WEIGHT, FEEDBACK_ROUNDS = 10, 2.0, 2
 REJECTION_WEIGHT = 0.5  # of how much nearer a place is to a rejection than to an example
 NEAREST = 10
-CROWDING = 0.2  # a place that is very like its neighbours is like many things, so it loses this much of that
+CROWDING = 0.6  # a place with close neighbours is like many things: so much of their cosine is taken off an example's
 DIFFUSION, HOPS, PASSED_ON = 0.06, 10, 0.85
 TIE_SHARPNESS, ONE_WAY = 5.0, 0.1  # a tie counts for less if only one end is among the other's nearest
 EVEN_CHANCE, STEEPNESS = 0.08, 6.0
@@ -68,10 +68,10 @@ def likeness(
     scores = to_right.mean(axis=1) + prior
     reached = _diffused(cosines, nearest[:, 0], scores)
     np.fill_diagonal(cosines, nearest[:, -1])  # a place is no better evidence for itself than its nearest is
+    direct = (to_right - CROWDING * nearest[:count].mean(axis=1, keepdims=True)).sum(axis=1)
     for _ in range(FEEDBACK_ROUNDS):
         best, weights = feedback(scores, weight)
-        to_both = (to_right.sum(axis=1) + cosines[:count, best] @ weights) / (len(examples) + weights.sum())
-        scores = to_both - CROWDING * nearest[:count].mean(axis=1) + prior
+        scores = (direct + cosines[:count, best] @ weights) / (len(examples) + weights.sum()) + prior
     return scores + DIFFUSION * np.log(reached / reached.max() + 1e-9)
 
 
@@ -94,8 +94,10 @@ def _diffused(cosines: Floats, least: Floats, scores: Floats) -> Floats:
 
 
 def _shapes(aligned: Frames) -> Floats:
-    """Each one's frames, smoothed into overlapping slices, as one vector of length 1."""
+    """Each one's frames smoothed into overlapping slices, and how those change, as one vector of length 1."""
     length = aligned.shape[1]
     count = max(SLICES, length // 4)
     nearness = 1 - np.abs((np.arange(length) + 0.5) * count / length - 0.5 - np.arange(count)[:, None])
-    return unit_length((nearness.clip(0).astype(np.float32) @ as_floats(aligned)).reshape(len(aligned), -1))
+    slices = nearness.clip(0).astype(np.float32) @ as_floats(aligned)
+    parts = slices, slices[:, CHANGE_SLICES:] - slices[:, :-CHANGE_SLICES]
+    return unit_length(np.hstack([unit_length(part.reshape(len(aligned), -1)) for part in parts]))
