@@ -1,21 +1,14 @@
 """How alike stretches are: the cosine of their bags, against what is usual for both and for their two voices."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from zrstream.arrays import Floats, Ints, Mask
 from zrstream.topics.bag import Sparse
+from zrstream.topics.familiarity import Familiarity
 
 MAX_ANCHORS = 2000  # other stretches are compared with these alone
 POWER = 0.4  # many weak ties to a topic count for more than one strong tie
 MAX_REACH = 10  # ranks
-# A voice vector is noisy in a bad room. It is steadied by those of the stretch's ties that are within about this far.
-STEADYING_REACH, OWN_SHARE = 1.36, 0.3
-SURELY_SAME, SURELY_OTHER = 0.24, 0.78  # distances between steadied voices
-# One voice's stretches share terms whatever their subject. The excess is measured, in nats, and overstated, because
-# errors in the voices make it look smaller. It is bounded, so a subject that only one person talks about survives.
-OVERSTATEMENT, MAX_EXCESS = 1.4, 0.6
-FLOOR = 0.05  # of the usual cosine, before taking logarithms
 
 
 class Kernel:
@@ -28,44 +21,22 @@ class Kernel:
         totals = bags @ self._columns.sum(axis=1)
         totals[anchors] -= 1
         self._usual = np.sqrt(totals.clip(1e-3) / len(anchors)).astype(np.float32)
-        cosines = self._cosines(anchors)
-        self.among_anchors = cosines ** np.float32(POWER)
+        self.among_anchors = alike = self._by_terms(anchors)
         if voices is not None:
-            graph = neighbour_graph(self.among_anchors)
-            self._anchor_voices = voices[anchors]
-            for _ in range(2):
-                self._anchor_voices = self._steadied(voices[anchors], graph)
-            same = self._sameness(self._anchor_voices)
-            self._excess = min(OVERSTATEMENT * _slope(same, np.log(cosines + FLOOR)), MAX_EXCESS)
-            self.among_anchors *= np.exp(-POWER * self._excess * same)
+            self._familiarity = Familiarity(alike, voices[anchors])
+            self.among_anchors = self._without_voices(anchors, alike)
 
     def rows(self, stretches: Ints) -> Floats:
-        alike = self._cosines(stretches) ** np.float32(POWER)
-        if self._voices is not None:
-            same = self._sameness(self._steadied(self._voices[stretches], nearest(alike)))
-            alike *= np.exp(-POWER * self._excess * same)
-        return alike
+        return self._without_voices(stretches, self._by_terms(stretches))
 
-    def _cosines(self, stretches: Ints) -> Floats:
+    def _by_terms(self, stretches: Ints) -> Floats:
         cosines = (self._bags[stretches] @ self._columns).toarray() * (stretches[:, None] != self.anchors)
-        return cosines / self._usual[stretches, None] / self._usual[self.anchors]
+        return (cosines / self._usual[stretches, None] / self._usual[self.anchors]) ** np.float32(POWER)
 
-    def _steadied(self, voices: Floats, ties: Floats) -> Floats:
-        assert self._voices is not None
-        shares = ties / (ties.sum(axis=1, keepdims=True) + 1e-9)
-        shares *= np.exp(-((cdist(voices, self._voices[self.anchors]) / STEADYING_REACH) ** 4))
-        return (OWN_SHARE * voices + shares @ self._anchor_voices) / (OWN_SHARE + shares.sum(axis=1, keepdims=True))
-
-    def _sameness(self, voices: Floats) -> Floats:
-        distances = cdist(voices, self._anchor_voices).astype(np.float32)
-        return ((SURELY_OTHER - distances) / (SURELY_OTHER - SURELY_SAME)).clip(0, 1)
-
-
-def _slope(x: Floats, y: Floats) -> float:
-    """Of y on x, off the diagonal; and not under 0."""
-    off = ~np.eye(len(x), dtype=bool)
-    centred = x[off] - x[off].sum() / max(off.sum(), 1)
-    return max(0.0, float(centred @ y[off]) / (float(centred @ centred) + 1e-6))
+    def _without_voices(self, stretches: Ints, alike: Floats) -> Floats:
+        if self._voices is None:
+            return alike
+        return self._familiarity.removed(alike, self._voices[stretches], stretches[:, None] != self.anchors)
 
 
 def centred(alike: Floats, counted: Mask | None = None) -> Floats:

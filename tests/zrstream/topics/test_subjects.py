@@ -118,6 +118,13 @@ def test_topics_follow_the_subject_when_voices_have_words_of_their_own():
     assert nmi(subjects, fitted(passages, 3, np.eye(3, dtype="f4")[voices])) > 0.9
 
 
+def test_subjects_survive_when_each_has_one_speaker():
+    rng, subjects = np.random.default_rng(0), np.arange(24) % 6
+    passages = [talk(rng, 400, (subject, 0.04), (6 + subject, 0.03)) for subject in subjects]
+    voices = np.eye(6, dtype="f4")[subjects] + rng.normal(0, 0.03, (24, 6)).astype("f4")
+    assert nmi(subjects, fitted(passages, 6, voices)) > 0.9
+
+
 def test_talk_on_other_subjects_has_no_topic_and_vague_topics_have_low_weights():
     rng = np.random.default_rng(0)
     clear = fitted([talk(rng, 400, (n % 4 if n < 60 else n, 0.1)) for n in range(66)], 4)
