@@ -110,7 +110,7 @@ class Matcher:
 
         if len(replays := find_replays(rows, matches, txn.speech.peek, agreement)):
             txn.replays[passage] = replays
-        _add_links(txn, passage, matches[~is_replayed(matches, replays)])
+        _add_links(txn, passage, matches[~is_replayed(matches, replays)], self._spread)
         self._progress()
 
     def sources(self, txn: Transaction, passage: Passage) -> list[int]:
@@ -139,7 +139,7 @@ def earlier_candidates(
     return centres[earlier], candidates[earlier]
 
 
-def _add_links(txn: Transaction, passage: int, matches: Matches) -> None:
+def _add_links(txn: Transaction, passage: int, matches: Matches, spread: Spread) -> None:
     if not len(matches):
         return
     others, which = np.unique(passage_of(matches["b"]), return_inverse=True)
@@ -151,4 +151,4 @@ def _add_links(txn: Transaction, passage: int, matches: Matches) -> None:
     known = stored["interval"][np.flatnonzero(np.diff(stored["interval"], prepend=-1))]
     intervals = collapse(regions.ravel(), known).reshape(-1, 2)
     links = halves(regions, intervals, matches["score"][best], gaps[best])
-    link_graph.add(txn, stored, links[links["interval"] != links["other"]])
+    link_graph.add(txn, stored, links[links["interval"] != links["other"]], spread)

@@ -1,7 +1,7 @@
 """The link graph in the store. A record holds the links of the intervals that start in five seconds of a passage."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
-from typing import Literal
 
 import numpy as np
 
@@ -11,10 +11,11 @@ from zrstream.graph.link import LINK, Links, regions_of
 from zrstream.groups import distinct, is_in
 from zrstream.index.store.transaction import Transaction
 from zrstream.span import Spans, passage_at, passage_of, run_of, spans_touch
+from zrstream.spread import ALONE, Spread
 
 KEY_SHIFT = 16  # a span less its length and the low byte of its start
 KEYS_PER_PASSAGE = 256
-SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
+BLOCK_LINKS = 20_000  # that one thread merges at a time
 REACH = 32 << 8  # as a difference of spans: a region's interval starts no further from it than this
 
 
@@ -24,16 +25,25 @@ def near(txn: Transaction, regions: Spans) -> Links:
     return txn.links.joined(keys.tolist())
 
 
-def add(txn: Transaction, stored: Links, new: Links) -> None:
+def add(txn: Transaction, stored: Links, new: Links, spread: Spread = ALONE) -> None:
     """Add halves to the `stored` ones near them. A full interval drops its weakest link for a better one."""
+    new = new[np.argsort(new["interval"], kind="stable")]
+    edges = stored["interval"][BLOCK_LINKS::BLOCK_LINKS] >> KEY_SHIFT << KEY_SHIFT
+    parts = [np.split(links, [bisect_left(links["interval"], edge) for edge in edges]) for links in (stored, new)]
+    for records in spread(lambda part: _changed(*part), zip(*parts, strict=True)):
+        for key, raw in records:
+            txn.links.put_encoded(key, raw)
+
+
+def _changed(stored: Links, new: Links) -> list[tuple[int, memoryview]]:
+    """The records that gain a link. A common word's intervals are mostly full."""
     from zrstream.graph.merge import merge  # queries use this module, and must start without numba
 
     merged, is_new = merge(stored, new)
     keys, raw = merged["interval"] >> KEY_SHIFT, merged.view(np.uint8).data
-    changed = distinct(keys[is_new])  # a common word's intervals are mostly full
-    starts, ends = ((np.searchsorted(keys, changed, side) * LINK.itemsize).tolist() for side in SIDES)
-    for key, start, end in zip(changed.tolist(), starts, ends, strict=True):
-        txn.links.put_encoded(key, raw[start:end])
+    changed = distinct(keys[is_new])
+    starts, ends = ((np.searchsorted(keys, at) * LINK.itemsize).tolist() for at in (changed, changed + 1))
+    return [(key, raw[start:end]) for key, start, end in zip(changed.tolist(), starts, ends, strict=True)]
 
 
 def links_of(txn: Transaction, first: int, stop: int, alive: Ints | None = None) -> Links:

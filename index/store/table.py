@@ -55,7 +55,11 @@ def sealed(key: bytes, value: Raw) -> bytes:
 
 
 def unsealed(key: bytes, raw: Raw) -> bytes:
-    value = bytes(memoryview(raw)[:-CHECKSUM_BYTES])
+    return bytes(_verified(key, raw))
+
+
+def _verified(key: bytes, raw: Raw) -> memoryview:
+    value = memoryview(raw)[:-CHECKSUM_BYTES]
     if zlib.crc32(value, zlib.crc32(key)).to_bytes(CHECKSUM_BYTES, "big") != raw[-CHECKSUM_BYTES:]:
         table, _, rest = key.partition(b"/")
         name = rest.decode() if rest.isascii() and rest.decode().isprintable() else rest.hex().lstrip("0") or "0"
@@ -75,7 +79,7 @@ class Table(Generic[K, V]):
     def joined(self, keys: Iterable[K]) -> V:
         """The arrays of those keys that have one, end to end."""
         get, wholes = self._backend.get, (self._prefix + self._key.encode(key) for key in keys)
-        return self._value.decode(b"".join([unsealed(key, raw) for key in wholes if (raw := get(key)) is not None]))
+        return self._value.decode(b"".join([_verified(key, raw) for key in wholes if (raw := get(key)) is not None]))
 
     def _load(self, key: bytes) -> V | None:
         raw = self._backend.get(key)

@@ -12,8 +12,10 @@ INTERVAL, OTHER = 0, 1
 
 
 def merge(stored: Links, new: Links) -> tuple[Links, Mask]:
-    """What `strongest` gives for both together, and which of those are new. `stored` is such a result itself."""
-    new = new[np.argsort(new["interval"], kind="stable")]
+    """Each interval's strongest links, one to each other interval, and which of those are new.
+
+    `stored` is such a result itself, and `new` is in order of interval.
+    """
     both = np.concatenate([part.view(np.int64) for part in (stored, new)]).reshape(-1, WORDS)
     kept = _kept(both, strength_of(both.ravel().view(LINK)), len(stored))
     return both.take(kept, axis=0).ravel().view(LINK), kept >= len(stored)

@@ -8,7 +8,8 @@ from zrstream.index.store.database import Store
 from zrstream.span import pack
 
 
-def test_adding_links_in_turns_equals_keeping_the_strongest_by_hand(tmp_path):
+def test_adding_links_in_turns_equals_keeping_the_strongest_by_hand(tmp_path, monkeypatch):
+    monkeypatch.setattr(link_graph, "BLOCK_LINKS", 40)
     Store.create(tmp_path)
     store = Store(tmp_path)
 
