@@ -17,6 +17,7 @@ from zrstream.span import Spans, length_of, pack, passage_of, row_of
 from zrstream.timebase import FRAME_RATE
 from zrstream.topics.bag import Bags, Sparse, bags_of_terms, count, weigh
 from zrstream.topics.boundary import MIN_STEPS, boundaries, cohesion
+from zrstream.topics.continuity import are_changes, bonds
 from zrstream.topics.seeding import spectral_clusters, surprise
 from zrstream.topics.ties import Kernel, neighbour_graph
 
@@ -87,7 +88,25 @@ class _Steps:
             if (leanings := self._leanings(trial)) is None or np.array_equal(cuts := best(leanings), trial):
                 break
             trial = cuts
-        return cuts
+        return self._changes(cuts)
+
+    def _changes(self, cuts: Ints) -> Ints:
+        """Without the cuts across which the subject goes on."""
+        if (compared := self._compared(cuts)) is None:
+            return cuts
+        _, rows, alike = compared
+        owners = self._recordings[cuts[rows]]
+        inner = (np.diff(rows) == 1) & (np.diff(owners) == 0) & ~np.isin(cuts[rows[1:]], self._runs)
+        return np.delete(cuts, rows[1:][inner][~are_changes(bonds(alike, owners)[inner], owners[1:][inner])])
+
+    def _compared(self, cuts: Ints) -> tuple[Bags, Ints, Floats] | None:
+        """The bags of stretches, some of their rows, and how alike those are. None if they are of one recording."""
+        matrix = (bags := self._bags(cuts)).weighted()
+        usable = np.flatnonzero(np.diff(matrix.indptr))
+        if len(distinct(self._recordings[cuts[usable]])) < 2:
+            return None
+        kernel = Kernel(matrix[usable], self._voices[cuts[usable]])
+        return bags, usable[kernel.anchors], kernel.among_anchors
 
     def _linked(self, links: Links) -> Sparse:
         """Steps × steps. A voice's own repeats are mostly too weak to enter terms, but are sure signs of one story."""
@@ -111,13 +130,10 @@ class _Steps:
 
     def _leanings(self, cuts: Ints) -> Doubles | None:
         """Steps × trial topics, judged by other recordings alone. None if those topics are unclear."""
-        matrix = (bags := self._bags(cuts)).weighted()
-        usable = np.flatnonzero(np.diff(matrix.indptr))
-        if len(distinct(self._recordings[cuts[usable]])) < 2:
+        if (compared := self._compared(cuts)) is None:
             return None
-        kernel = Kernel(matrix[usable], self._voices[cuts[usable]])
-        matrix, owners = matrix[usable[kernel.anchors]], self._recordings[cuts[usable[kernel.anchors]]]
-        alike = kernel.among_anchors
+        bags, rows, alike = compared
+        matrix, owners = bags.weighted()[rows], self._recordings[cuts[rows]]
         topics = spectral_clusters(alike, neighbour_graph(alike), None, 0)
         clarity = surprise(neighbour_graph(alike * (owners[:, None] != owners)), topics)
         if clarity <= UNCLEAR:

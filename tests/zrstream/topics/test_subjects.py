@@ -76,6 +76,18 @@ def test_tapes_are_cut_where_the_subject_changes_and_not_where_a_passage_ends():
     assert 4500 * passage_of(starts) + start_of(starts) == pytest.approx(3000 * np.arange(24), abs=200)
 
 
+def test_the_parts_of_one_story_stay_together_and_a_lone_tape_among_them_is_still_cut():
+    rng = np.random.default_rng(0)
+    stories = [
+        np.concatenate([talk(rng, 200, (n % 6, 0.12), (6 + 2 * n + part, 0.1)) for part in range(2)]) for n in range(36)
+    ]
+    tape = np.concatenate([talk(rng, 200, (n, 0.12), (100 + n, 0.1)) for n in range(4)])
+    occurrences, sizes = spoken([*stories, tape])
+    starts = subject_starts(occurrences, NO_LINKS, np.arange(37), sizes, np.arange(37), np.zeros((37, 2), "f4"))
+    assert (passage_of(starts) < 36).sum() <= 38
+    assert start_of(starts[passage_of(starts) == 36]) == pytest.approx([0, 2000, 4000, 6000], abs=400)
+
+
 def test_a_tape_is_cut_where_its_own_repeats_do_not_cross():
     rng = np.random.default_rng(0)
     occurrences, sizes = spoken([talk(rng, 600)])
