@@ -10,11 +10,11 @@ from zrstream.errors import UsageError
 from zrstream.extent import ENDLESS, Extent
 from zrstream.graph.occurrence import Occurrences, confidence
 from zrstream.groups import mean_by_group
-from zrstream.index.decisions import labels
 from zrstream.index.ingest.file_states import recordings_of
 from zrstream.index.query.audience import GUARD_FRAMES, Asking, Audience
 from zrstream.index.query.names import Names
 from zrstream.index.query.queries import Clip, clips_of
+from zrstream.index.query.spellings import Words
 from zrstream.index.refresh.inventory import Inventory
 from zrstream.index.store.records import Recording, printable
 from zrstream.index.store.speech import rows_in
@@ -93,11 +93,11 @@ def related(audience: Audience, name: str, start_s: float, end_s: float | None, 
     if not len(said) or not (bag := archive.bag_of(said)).nnz:
         raise UsageError(f"the last refresh found no words there that {printable(file.name)} shares with others")
     matrix = Sparse(scipy.sparse.vstack([archive.matrix[:row], bag, archive.matrix[row + 1 :]]))
-    found = []
+    found, written = [], Words(audience)
     for other, score in zip(*(part[:limit] for part in Related(matrix, archive.voices).ranked(row)), strict=True):
         shared, recording = Sparse(bag.multiply(matrix[[other]])), archive.recordings[other]
         terms = archive.bags.terms[shared.indices[np.argsort(-shared.data, kind="stable")[:TRIED_TERMS]]]
-        words = _words(audience, terms.tolist(), said, archive.said_in(audience, recording))
+        words = _words(written, terms.tolist(), said, archive.said_in(audience, recording))
         found.append(Relative(printable(recording.name), round(float(score), 3), words, recording.channel))
     return found
 
@@ -122,12 +122,13 @@ def _check(limit: int) -> None:
         raise UsageError(f"the limit must be 1 or more; at most {POOL - 1} are listed for a recording")
 
 
-def _words(audience: Audience, terms: list[int], here: Occurrences, there: Occurrences) -> list[SharedWord]:
+def _words(written: Words, terms: list[int], here: Occurrences, there: Occurrences) -> list[SharedWord]:
     """The surest saying of each term on each side. Several terms may cover one word, which is then given once."""
     words: list[SharedWord] = []
     for term in terms:
-        label, sides = labels.of(audience.txn, "term", term).text, [one[one["term"] == term] for one in (here, there)]
-        clips = [clip for one in sides for clip in clips_of(audience, one[np.argsort(-confidence(one))], label, 1)]
+        (label, spelling), sides = written.texts(term), [one[one["term"] == term] for one in (here, there)]
+        ranked = (one[np.argsort(-confidence(one))] for one in sides)
+        clips = [clip for one in ranked for clip in clips_of(written.audience, one, label, 1, spelling)]
         if len(clips) == 2 and not any(w.here.start < clips[0].end and clips[0].start < w.here.end for w in words):
             words.append(SharedWord(*clips))
     return words[:SHARED_WORDS]

@@ -5,6 +5,7 @@ import json
 import pytest
 from running import run
 from using import rows
+from writing import taught
 
 from zrstream.errors import UsageError
 from zrstream.index import Archive
@@ -18,6 +19,16 @@ def test_the_likest_recordings_are_on_the_same_subject_and_share_words(indexed, 
             ("tape01.opus", each["file"])
         }
         assert all(word["here"]["term"] == word["there"]["term"] for word in each["words"])
+
+
+def test_shared_words_show_their_spelling_or_their_name(indexed, inbox):
+    with taught(indexed, inbox) as archive:
+        spelt = [word.here for each in archive.related("tape09.opus") for word in each.words if word.here.spelling]
+        archive.label("term", spelt[0].term, "named")
+        shown = {
+            (word.there.label, word.there.spelling) for each in archive.related("tape09.opus") for word in each.words
+        }
+        assert ("named", "") in shown
 
 
 def test_the_export_lists_so_many_for_each_recording(indexed, subjects):
