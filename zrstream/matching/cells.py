@@ -4,15 +4,13 @@ It is an inverted file turned round: each point is filed in several cells and ea
 work is large matrix products. A FAISS range search scans query by query.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from zrstream.arrays import Floats, Ints
 from zrstream.groups import slices
 from zrstream.kernel import kernel
 from zrstream.matching.posteriorgram import spherical_means
+from zrstream.spread import blocks
 
 FILED_IN = 8  # cells
 CELLS_PER_ROOT = 3  # of the number of points; choosing a cell then costs about as much as searching it
@@ -29,25 +27,22 @@ class Cells:
         self._points, self._centres = points, spherical_means(sample, count, rng, ITERATIONS)
         filed = min(FILED_IN, count)
         cells = np.concatenate(
-            [np.argpartition(part @ self._centres.T, -filed)[:, -filed:].ravel() for part in _blocks(points)]
+            [np.argpartition(part @ self._centres.T, -filed)[:, -filed:].ravel() for part in blocks(points, BLOCK)]
         )
         order = np.argsort(cells, kind="stable")
         self._members = np.split(order // filed, np.searchsorted(cells[order], np.arange(1, count)))
 
     def pairs(self, queries: Floats, floor: float) -> tuple[Ints, Ints, Floats]:
         """The query, the point and the cosine of most pairs whose cosine is over `floor`."""
-        cells = np.concatenate([(part @ self._centres.T).argmax(axis=1) for part in _blocks(queries)])
+        cells = np.concatenate([(part @ self._centres.T).argmax(axis=1) for part in blocks(queries, BLOCK)])
         order = np.argsort(cells, kind="stable")
         found = [(order[:0], order[:0], np.zeros(0, np.float32))]
         for cell, part in slices(cells[order]):
             points = self._points[members := self._members[cell]]
-            found += [_over(queries[own] @ points.T, np.float32(floor), own, members) for own in _blocks(order[part])]
+            for own in blocks(order[part], BLOCK):
+                found.append(_over(queries[own] @ points.T, np.float32(floor), own, members))
         asked, answered, cosines = map(np.concatenate, zip(*found, strict=True))
         return asked, answered, cosines
-
-
-def _blocks(rows: NDArray[Any]) -> list[NDArray[Any]]:
-    return np.array_split(rows, len(rows) // BLOCK + 1)
 
 
 @kernel()

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zrstream.graph import link
+from zrstream.graph.merge import merge
 from zrstream.index.store import link_graph
 from zrstream.index.store.database import Store
 from zrstream.span import pack
@@ -37,3 +38,12 @@ def test_adding_links_in_turns_equals_keeping_the_strongest_by_hand(tmp_path, mo
 
     check()
     store.close()
+
+
+@given(st.integers(0, 2**32 - 1))
+def test_merging_equals_sorting_all_again_even_with_ties(seed):
+    rng, links = np.random.default_rng(seed), np.zeros(400, link.LINK)
+    links["interval"], links["other"] = rng.integers(5, size=400), rng.integers(70, size=400)
+    links["score"], links["shift"] = rng.integers(6, size=400), rng.integers(-9, 9, (400, 4))
+    stored, new = link.strongest(links[: (cut := rng.integers(400))]), np.sort(links[cut:], order="interval")
+    assert merge(stored, new)[0].tobytes() == link.strongest(np.concatenate([stored, new])).tobytes()
