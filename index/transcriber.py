@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
@@ -17,7 +18,7 @@ from zrstream.index.query.sentences import Sentence, frames_in
 from zrstream.index.query.written import word_key
 from zrstream.index.reader import StrPath, one_thread
 from zrstream.index.refresh import orthography
-from zrstream.index.store.records import Place, Recording, Sidecar, printable
+from zrstream.index.store.records import File, Place, Recording, Sidecar, printable
 from zrstream.index.store.transaction import Transaction
 
 MAX_WORD_S = 30
@@ -92,16 +93,28 @@ class Transcriber(Curator):
 
 
 def _first_heard(txn: Transaction, names: Names, likely: Sequence[str]) -> tuple[str, str] | UsageError:
+    """A recording that is withdrawn, or is not yet indexed as it now is, never gives way to a less likely one."""
     errors = []
     for name in likely:
         try:
             for file in names.matches(name)[:1]:
+                if file.state == "forgotten" or (file.queued and file.present):
+                    return UsageError(f"{printable(file.name)} has no indexed speech: it is {file.state}")
+                if _has_changed(txn, file):
+                    return UsageError(f"{printable(file.name)} has changed: run `zrstream index` first")
                 lines.heard_in(txn, file, "")
                 return name, file.name
         except UsageError as error:
             errors.append(error)
     shown = " or ".join(map(printable, list(dict.fromkeys(map(os.path.basename, likely)))[:SHOWN_NAMES]))
     return errors[0] if errors else UsageError(f"no recording named {shown} is in the store")
+
+
+def _has_changed(txn: Transaction, file: File) -> bool:
+    """By size alone, which copying the folder leaves as it is."""
+    with suppress(OSError):
+        return os.path.getsize(os.path.join(txn.header.folder, file.name)) != file.signature[0]
+    return False
 
 
 def _text(text: str) -> str:

@@ -63,6 +63,11 @@ def follow(txn: Transaction, sounds: Iterable[str]) -> None:
     Survey().follow(txn, sounds)
 
 
+def compared(txn: Transaction, sound: str, others: list[str]) -> dict[str, Relation]:
+    """What each of some sounds, which need be no recordings, shares with one."""
+    return {other: _relation(own, theirs, shared) for _, other, own, theirs, shared in _overlaps(txn, [sound], others)}
+
+
 def introduce(txn: Transaction, recording: str) -> None:
     """Compare a new recording with every sound that is followed."""
     from zrstream.audio.overlap import reversed_overlaps

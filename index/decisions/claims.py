@@ -99,6 +99,17 @@ def _withdraw(txn: Transaction, recording: Recording) -> None:
     txn.header.unswept = True
 
 
+def _withdraw_from_replaced(txn: Transaction, withdrawals: list[Consent]) -> None:
+    """What was written for audio that has since been edited or replaced goes as it would with that audio."""
+    gone = sorted(set[str]().union(*(table.keys() for table in txn.lines.values())) - {*txn.recordings.keys()})
+    for consent in withdrawals if gone else []:
+        for place in consent.places:
+            for sound, relation in anchors.compared(txn, place.sound, gone).items():
+                if sound not in consent.admitted:
+                    whole = is_whole(_claim(txn, consent, place, sound, relation))
+                    unlearning.withdraw_replaced(txn, sound, anchors.projected(place, relation), whole)
+
+
 def mark_names(txn: Transaction, names: Iterable[str]) -> None:
     """Record in each of these files whether its very name is withdrawn or restricted."""
     held = {
@@ -128,6 +139,7 @@ def save(txn: Transaction, consents: list[Consent], lifted: list[Consent] | None
     txn.header.consents += 1
     anchors.follow(txn, (sound for consent in consents for sound in sounds_of(consent)))
     enforce(txn, reach(txn, everything := consents + old + lifted))
-    if any(consent.kind == "withdrawal" for consent in consents):  # its sound may be in no recording
+    if withdrawals := [consent for consent in consents if consent.kind == "withdrawal"]:
+        _withdraw_from_replaced(txn, withdrawals)
         unlearning.withdraw(txn, set())
     mark_names(txn, dict.fromkeys(name for consent in everything for name in consent.names))

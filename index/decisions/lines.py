@@ -66,17 +66,17 @@ def add(txn: Transaction, kind: LineKind, place: Place, text: str, wrong: bool =
 
 def undo(txn: Transaction, number: int) -> bool:
     """False if no line has that id."""
-    found = [remove(txn, kind, lambda _, lines: [line.id == number for line in lines]) for kind in LINE_KINDS]
-    return any(found)
+    return remove(txn, lambda _, lines: [line.id == number for line in lines])
 
 
-def remove(txn: Transaction, kind: LineKind, chosen: Callable[[str, list[Line]], Iterable[bool]]) -> bool:
-    """Delete the lines that are `chosen` from those of each sound. False if none is."""
+def remove(txn: Transaction, chosen: Callable[[str, list[Line]], Iterable[bool]]) -> bool:
+    """Delete the sentences and marks that are `chosen` from those of each sound. False if none is."""
     losers = set[int]()
-    for sound, old in list(txn.lines[kind].items()):
-        if len(new := [line for line, goes in zip(old, chosen(sound, old), strict=True) if not goes]) < len(old):
-            save(txn, kind, sound, new)
-            losers |= {line.id for line in old}
+    for kind in LINE_KINDS:
+        for sound, old in list(txn.lines[kind].items()):
+            if len(new := [line for line, goes in zip(old, chosen(sound, old), strict=True) if not goes]) < len(old):
+                save(txn, kind, sound, new)
+                losers |= {line.id for line in old}
     drop_empty_transcripts(txn, losers)
     return bool(losers)
 

@@ -7,7 +7,8 @@ import numpy as np
 from zrstream.arrays import Mask
 from zrstream.extent import Extent, merged, touches, without
 from zrstream.index.decisions import lines
-from zrstream.index.store.records import LINE_KINDS, Consent, ConsentKind, Lesson, Line, Orthography
+from zrstream.index.decisions.anchors import has_speech
+from zrstream.index.store.records import Consent, ConsentKind, Lesson, Line, Orthography
 from zrstream.index.store.transaction import Transaction
 from zrstream.span import passage_of
 
@@ -28,14 +29,29 @@ def covered(txn: Transaction, sound: str, kind: ConsentKind, consents: list[Cons
 
 
 def are_withdrawn(txn: Transaction, sound: str, own: list[Line], consents: list[Consent]) -> Mask:
+    return _touching(own, covered(txn, sound, "withdrawal", consents))
+
+
+def _touching(own: list[Line], extents: list[Extent]) -> Mask:
     starts, ends = np.array([(line.start, line.end) for line in own]).T
-    return touches(starts, ends, covered(txn, sound, "withdrawal", consents))
+    return touches(starts, ends, extents)
+
+
+def withdraw_replaced(txn: Transaction, sound: str, extents: list[Extent], whole: bool) -> None:
+    """Delete the lines on extents of a sound that is gone; if it goes `whole`, also those that no recording has."""
+    related = (relation for each, relation in (txn.relations.get(sound) or {}).items() if has_speech(txn, each))
+    heard = merged((start, end) for relation in related for start, end, _ in relation.overlaps)
+
+    def chosen(each: str, own: list[Line]) -> Mask:
+        return (each == sound) & (_touching(own, extents) | (whole & ~_touching(own, heard)))
+
+    txn.header.unpurged |= lines.remove(txn, chosen)
 
 
 def withdraw(txn: Transaction, recordings: set[str]) -> None:
     """Delete the lines on withdrawn speech, the spellers that knew it, and the spellings heard in `recordings`."""
     consents = list(txn.consents.values())
-    removed = [lines.remove(txn, kind, partial(are_withdrawn, txn, consents=consents)) for kind in LINE_KINDS]
+    removed = [lines.remove(txn, partial(are_withdrawn, txn, consents=consents))]
     for key, old in list(txn.orthographies.items()):
         lessons = {number: lesson for number, lesson in old.lessons.items() if not _knows_withdrawn(txn, lesson)}
         removed.append(lessons != old.lessons)

@@ -114,7 +114,8 @@ def _carry_decisions(old: Transaction, new: Transaction) -> None:
         for sound, some in own.items():
             new.lines[name][imported(sound)] = some
     for transcript in old.transcripts.values():
-        new.transcripts[transcript.source] = replace(transcript, sounds=list(map(imported, transcript.sounds)))
+        sounds = [imported(sound) for sound in transcript.sounds if sound in old.lines["sentences"]]
+        new.transcripts[transcript.source] = replace(transcript, sounds=sounds)
     for sidecar in old.sidecars.values():
         new.sidecars[sidecar.name] = sidecar
     for kind in LABEL_KINDS:

@@ -134,7 +134,7 @@ def lesson_line(lesson: dict[str, Any], several: bool) -> str:
 def _show_transcripts(status: dict[str, Any]) -> None:
     files, lessons = status["transcripts"], status["spelling"]
     if files["taken"] or files["unread"]:
-        hint = f"{files['unread']} in the folder not read yet; `zrstream learn` takes them in"
+        hint = f"{files['unread']} in the folder not read yet; `zrstream learn FOLDER` takes them in"
         print("Texts   ", f"{files['taken']} transcript(s) taken in" + f", {hint}" * bool(files["unread"]))
     for lesson in lessons:
         print("Spelling", lesson_line(lesson, status["collections"] > 1))

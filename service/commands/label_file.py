@@ -1,19 +1,18 @@
 """Reading labels from CSV: of topics and terms, as `zrstream export` writes them, or of files."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from zrstream.errors import UsageError
 from zrstream.index import LABEL_KINDS, Archive, LabelKind, label_key, printable
-from zrstream.service.export.spreadsheet import read_csv, seconds_of
+from zrstream.service.export.spreadsheet import blaming, read_csv, seconds_of, unspoilt
 
 log = logging.getLogger(__name__)
 
 KINDS: dict[str, LabelKind] = {kind: kind for kind in LABEL_KINDS}
 HIDDEN = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
 MAX_DIGITS = 12
+NOTHING_IMPORTED = "; nothing was imported"
 PLACE = ("file", "start", "end")
 OPEN = {"open", "public", "unrestricted", "open access", "public domain"}
 UNCLEAR = {*HIDDEN, "none", "-"}  # "no" may be no access, or no restriction
@@ -60,7 +59,7 @@ def import_labels(archive: Archive, path: Path) -> int:
     is_lexicon = not all({"kind", "id"} <= row.keys() for _, row in rows)
     entries: dict[tuple[LabelKind, int], tuple[int, str | None, bool | None]] = {}
     for line, row in rows:
-        with _blaming(path, line):
+        with blaming(path, line, NOTHING_IMPORTED):
             if row["label"] or row.get("hidden"):
                 key, said = _entry(row | {"kind": "term", "id": row["term"]} if is_lexicon else row)
                 if (first := entries.setdefault(key, (line, *said)))[1:] != said:
@@ -69,7 +68,7 @@ def import_labels(archive: Archive, path: Path) -> int:
     terms, cells, ended = archive.terms(numbers, limit=1) if is_lexicon else {}, dict(rows), []
     with archive.labelling([*numbers, *(each for term in terms.values() for each in term.namesakes)]) as assign:
         for (kind, number), (line, text, hidden) in entries.items():
-            with _blaming(path, line):
+            with blaming(path, line, NOTHING_IMPORTED):
                 if term := terms.get(number):  # its row stands for all the terms of that word
                     for each in (number, *term.namesakes) * (text != term.label or hidden is not None):
                         assign(kind, each, text, hidden)
@@ -80,14 +79,6 @@ def import_labels(archive: Archive, path: Path) -> int:
     return len(entries) - sum(not _mark(archive, f"{path}, line {line}", text, *place) for line, text, place in ended)
 
 
-@contextmanager
-def _blaming(path: Path, line: int) -> Iterator[None]:
-    try:
-        yield
-    except UsageError as error:
-        raise UsageError(f"{path}, line {line}: {error}; nothing was imported") from error
-
-
 def _entry(row: dict[str, str]) -> tuple[tuple[LabelKind, int], tuple[str | None, bool | None]]:
     if (kind := KINDS.get(row["kind"].lower())) is None:
         raise UsageError(f"the kind must be one of {', '.join(KINDS)}, not {row['kind']!r}")
@@ -95,7 +86,7 @@ def _entry(row: dict[str, str]) -> tuple[tuple[LabelKind, int], tuple[str | None
         raise UsageError(f"the id must be a whole number, not {row['id']!r}")
     if (hidden := row.get("hidden", "").lower()) and hidden not in HIDDEN:
         raise UsageError(f"hidden must be yes or no, not {row['hidden']!r}")
-    return (kind, int(digits)), (row["label"] or None, HIDDEN.get(hidden))
+    return (kind, int(digits)), (unspoilt(row["label"]) or None, HIDDEN.get(hidden))
 
 
 def _place(row: dict[str, str]) -> tuple[str, float, float, str]:

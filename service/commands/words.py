@@ -97,15 +97,15 @@ def learn(
     """Learn to spell from transcripts: ELAN, TextGrid, SRT, WebVTT, or a table of file, start, end and text."""
     from zrstream.service.commands import display, outline
     from zrstream.service.settings import load_settings
-    from zrstream.service.transcripts.intake import files_in, take_in
+    from zrstream.service.transcripts.folders import files_in
+    from zrstream.service.transcripts.intake import take_in
 
-    files, outcomes = files_in(paths or []), []
+    files = files_in(paths or [])
     tiers = tiers or list(load_settings(config, store=store).tiers)
     with open_store(store, config) as archive:
         if not (files or archive.spelling_is_due() or archive.status()["spelling"]):
             raise UsageError("give some transcripts, or a folder of them: zrstream learn PATH...")
-        for outcome in take_in(archive, [(path, tiers) for path in files]):
-            outcomes.append(outcome)
+        for outcome in (outcomes := take_in(archive, [(path, tiers) for path in files])):
             for line in filter(None, (outcome.taken, outcome.problem)):
                 log.info("%s", line)
         if not files or any(each.taken for each in outcomes):

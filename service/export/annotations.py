@@ -11,7 +11,7 @@ from zrstream.errors import UsageError
 from zrstream.index import Annotation, Archive, Reader, Tier, printable
 from zrstream.service.export import elan, textgrid
 from zrstream.service.export.new_files import Writers
-from zrstream.service.transcripts.intake import files_in
+from zrstream.service.transcripts.folders import files_in
 from zrstream.service.transcripts.reading import READERS, likely_media
 from zrstream.service.transcripts.subtitles import CHAPTERS
 
@@ -57,10 +57,8 @@ def copy_writers(
     for path, found in zip(targets.values(), archive.recordings_meant(wanted), strict=True):
         if isinstance(found, UsageError):
             raise UsageError(f"{printable(str(path))}: {found}. Name its recording with --file")
-        try:
-            reader.file(found[1])
-        except UsageError as error:
-            raise UsageError(f"{printable(str(path))}: its recording is restricted, and has no public tiers") from error
+        if reader is not archive and not _is_open(archive, found[1]):
+            raise UsageError(f"{printable(str(path))}: not all of its recording is open, so no copy of it is public")
         meant.append(found)
     makers = reader.annotations(*{name for _, name in meant}, unnamed=unnamed, text=True)
 
@@ -77,6 +75,11 @@ def copy_writers(
         target: partial(write, path, target, name, likely.get(link, next(iter(likely.values()))))
         for (target, path), likely, (link, name) in zip(targets.items(), origins, meant, strict=True)
     }
+
+
+def _is_open(archive: Archive, name: str) -> bool:
+    """A copy keeps all the text of the user's file, also that of a stretch which others may not hear."""
+    return not (archive.covered("restriction", name) or archive.covered("withdrawal", name))
 
 
 def _targets(own: Iterable[Path], suffix: str, folder: Path) -> dict[Path, Path]:

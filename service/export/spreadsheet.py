@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -22,6 +22,7 @@ HEADER_LINES = 50
 DELIMITERS = ",;\t"
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
+_FAILED_FORMULA = re.compile(r"#¿?(NAME|NOM|NOMBRE|NOME|NAAM|ИМЯ)\?|#ERROR!|Err:5\d\d")
 _TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*(?:[eE][-+]?\d\d?)?|\.\d+)")
 _THOUSANDS = re.compile(r"\d{1,3}\.\d{3}\.\d+")
 
@@ -35,6 +36,13 @@ def plain(cell: str) -> str:
     """A cell without that apostrophe, or spaces around it."""
     cell = cell.strip()
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def unspoilt(cell: str) -> str:
+    """A cell of text, unless it is what a spreadsheet made of a word such as -ka, which it took for a formula."""
+    if _FAILED_FORMULA.fullmatch(cell):
+        raise UsageError(f"{cell} is what the spreadsheet made of text that begins with - or =: type ' before it")
+    return cell
 
 
 def write_csv(out: TextIO, header: Sequence[str], rows: Iterable[Row]) -> None:
@@ -167,6 +175,15 @@ def seconds_of(text: str) -> float | None:
 
 def lines_of(text: str) -> io.StringIO:
     return io.StringIO(text.removeprefix("\ufeff"), newline="")
+
+
+@contextmanager
+def blaming(path: Path, line: int, outcome: str = "") -> Iterator[None]:
+    """Say which row a fault is in."""
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"{path}, line {line}: {error}{outcome}") from error
 
 
 def _misquoted(path: Path, line: int, fault: object) -> UsageError:

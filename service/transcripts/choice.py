@@ -11,17 +11,21 @@ from zrstream.errors import UsageError
 from zrstream.service.transcripts.transcript import Line, Tier
 
 # Words in the names and types of tiers, without accents: those of Toolbox, FLEx, SayMore, DoReCo and the aligners.
-_TEXT = re.compile(
-    r"tx|xv|txt|text[eo]?|trs|trans[ck]ri\w*|ort(h|h?o\w*)?|utt(erances?)?|sentences?|[fp]h?rases?|ipus?"
-)
+_TEXT_CODES = re.compile(r"tx|xv|txt|trs|ort(h|h?o\w*)?|ipus?")
+_TEXT = re.compile(r"text[eo]?|trans[ck]ri\w*|utt(erances?)?|sentences?|[fp]h?rases?")  # only alone: "Swahili text"
 _WORDS = re.compile(r"words?|wd|mots?|palabras?|palavras?|tokens?")
 _OTHER = re.compile(
     r"f[tn][a-z]?|free|lit(eral)?|transl\w*|trad(u\w*)?|ubersetzung\w*|terjemahan|перевод"
     r"|g[eln]|gls|glos\w*|mb|morph\w*|ps|pos|msa|cf|hn|lemmas?|punct"
     r"|nt|not[ea]s?|comm?ent\w*|kommentar\w*|remar[kq]\w*|ref|rf|x[en]|id|segnum|title|paragraph"
-    r"|ph|phones?|phonemes?|mau|kan|syll\w*|tones?|gestures?|gaze|events?|noises?|speakers?|participants?|language"
+    r"|ph|phones?|phonemes?|mau|kan|syll\w*|tones?|gestures?|gaze|events?|noises?|silences|speakers?|participants?|language"
     r"|topics?|terms|draft|zrstream"
 )
+_LANGUAGES = re.compile(  # those that translations are usually in
+    r"en(g(lish)?)?|anglais|ingles|fr[ae]?|french|francais|es|spa(nish)?|espanol|castellano|portugues[e]?|german"
+    r"|deutsch|russian|русскии|indonesian?|mandarin|chinese"
+)
+_INITIALS = re.compile(r"(?<![^\W_])[A-Z]{2,3}(?![^\W_])")  # MB may be a speaker, where mb is morphemes
 _SPEAKER = re.compile(r"@.*|\bspeaker[ _-]?\w+", re.IGNORECASE)
 PARALLEL = 0.5  # two tiers that share more of the shorter one's time are about the same speech
 SAMPLE_CHARACTERS = 60
@@ -54,26 +58,32 @@ def _named(tiers: list[Tier], name: str) -> list[Tier]:
 
 
 def _obvious(tiers: list[Tier]) -> list[Tier]:
-    """Those of the best rank, unless two of them run side by side and are not two speakers'."""
+    """Those of the best rank, unless one may be a translation: by its name, or as it runs beside another."""
     ranks = defaultdict(list)
     for tier in tiers:
         if (rank := _rank(tier)) is not None:
             ranks[rank].append(tier)
     best = ranks[min(ranks)] if ranks else []
-    return [] if any(_rivals(*pair) for pair in combinations(best, 2)) else best
+    foreign = 0 not in ranks and any(_LANGUAGES.fullmatch(word) for tier in best for word in _words(_role(tier)))
+    return [] if foreign or any(_rivals(*pair) for pair in combinations(best, 2)) else best
 
 
 def _rank(tier: Tier) -> int | None:
     """0 if its name says that it is the text, 1 if it says nothing, 2 for single words; None for anything else."""
-    name, kind = (re.findall(r"[^\W\d_]+", text) for text in (_role(tier), _folded(tier.kind)))
-    if any(map(_OTHER.fullmatch, name)) or _is_numbering(tier.lines):
+    name, kind = _words(_role(tier)), _words(_folded(tier.kind))
+    initials = {each.lower() for each in _INITIALS.findall(tier.name)}
+    if any(_OTHER.fullmatch(word) for word in name if word not in initials) or _is_numbering(tier.lines):
         return None
     if any(map(_WORDS.fullmatch, name)):
         return 2
-    if any(map(_TEXT.fullmatch, name)):
+    if any(map(_TEXT_CODES.fullmatch, name)) or (name and all(map(_TEXT.fullmatch, name))):
         return 0
     # A type such as "text" or "utterance" is often shared with the translation, so it only rules tiers out.
     return None if any(map(_OTHER.fullmatch, kind)) else 2 if any(map(_WORDS.fullmatch, kind)) else 1
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", text)
 
 
 def _role(tier: Tier) -> str:

@@ -29,6 +29,7 @@ WORD_S = 0.8  # a tier of single words whose usual one is shorter is aligned wor
 PAUSE_S = 0.25
 SENTENCE_S = 12.0
 SILENCES = {"sil", "sp", "spn"}  # as forced aligners write them
+IGNORED = "%ignore%"  # SayMore's text for a segment that is not to be transcribed
 _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f-\x9f\ufeff\ufffe\uffff]")
 
 
@@ -48,6 +49,8 @@ def read_transcript(path: str | os.PathLike[str], tiers: Sequence[str] = ()) -> 
         )
     document = READERS.get(path.suffix.lower(), table.read)(path)
     chosen = choose(path, [_tidied(tier) for tier in document.tiers], tiers)
+    if path.suffix.lower() == ".textgrid":
+        textgrid.refuse_trigraphs(path, chosen)
     lines = sorted({line for tier in chosen for line in _sentences(tier.lines)}, key=lambda line: (line.file, line))
     origins = likely_media(path, document.links)
     first = next(iter(origins.values()))
@@ -83,7 +86,7 @@ def likely_media(path: Path, links: dict[str, float]) -> dict[str, float]:
 def _tidied(tier: Tier) -> Tier:
     """Each text on one line, in NFC, and only the lines that have both text and length."""
     lines = (replace(line, text=unicodedata.normalize("NFC", _one_line(line.text))) for line in tier.lines)
-    written = [line for line in lines if line.text]
+    written = [line for line in lines if line.text not in ("", IGNORED)]
     timed = sorted((line for line in written if line.end > line.start), key=lambda line: (line.file, line))
     return replace(tier, lines=timed, untimed=tier.untimed + len(written) - len(timed))
 

@@ -13,7 +13,7 @@ from zrstream.service.transcripts.transcript import Document, Line, Tier
 CHAPTERS = "WEBVTT - topics found by zrstream"  # the first line of an export, which is no transcript
 _MARKUP = re.compile(r"<r[tp]>.*?(</r[tp]>|(?=</ruby>))|<[^<>\n]*>|\{\\[^{}]*\}")
 _SPEAKER = re.compile(r"^(?:[->–]+ *)?(?:([^\W\d_][\w.'-]*(?: [\w.'-]+){0,3}): +)?", re.MULTILINE)
-_TIMING = re.compile(r"^.*\d *-+> *\S.*$|^ *[\d:.,]+ *-->.*$", re.MULTILINE)
+_TIMING = re.compile(r"^ *\S*\d[:.,]\S+ *-+>.*$|^ *[\d:.,]+ *-->.*$", re.MULTILINE)
 TURNS = 3  # a name comes before this many cues, on average. A word that ends in a length mark does not
 
 

@@ -7,7 +7,16 @@ from pathlib import Path
 from statistics import median
 
 from zrstream.errors import UsageError
-from zrstream.service.export.spreadsheet import Sheet, find_header, find_sheet, names_of, read_text, seconds_of
+from zrstream.service.export.spreadsheet import (
+    Sheet,
+    blaming,
+    find_header,
+    find_sheet,
+    names_of,
+    read_text,
+    seconds_of,
+    unspoilt,
+)
 from zrstream.service.transcripts.transcript import Document, Line, Tier
 
 _UNIT = r"( ?time)?( (s|secs?|seconds|ms|msec|milliseconds|ss msec|(hh? )?mm ss( ms)?))?"
@@ -54,8 +63,8 @@ def read(path: Path) -> Document:
         for n in (n for n in texts if row[n]):
             tier = lines[name := (cells.get("tier") if len(texts) == 1 else "") or sheet.header[n].strip()]
             if cells["start"] or cells["end"]:
-                span = _span(sheet, number, row, roles)
-                tier.append(Line(*span, row[n], cells.get("file", ""), cells.get("channel", "")))
+                with blaming(path, number):
+                    tier.append(_line(sheet, row, roles, unspoilt(row[n])))
             else:
                 untimed[name] += 1
     if guesses and not lines:
@@ -87,14 +96,14 @@ def _is_header(names: list[str]) -> bool:
     return {"start", "end"} <= _roles(names).keys()
 
 
-def _span(sheet: Sheet, number: int, row: list[str], roles: dict[str, int]) -> tuple[float, float]:
-    times = []
+def _line(sheet: Sheet, row: list[str], roles: dict[str, int], text: str) -> Line:
+    times, cells = [], {role: row[n] for role, n in roles.items()}
     for n in roles["start"], roles["end"]:
         if (seconds := seconds_of(row[n])) is None:
-            raise UsageError(f"{sheet.path}, line {number}: {row[n]!r} is not a time; write 83.5 or 1:23.5")
+            raise UsageError(f"{row[n]!r} is not a time; write 83.5 or 1:23.5")
         times.append(seconds / 1000 if _MILLISECONDS.fullmatch(_words(sheet.header[n].lower())) else seconds)
     if times[1] < times[0]:
-        raise UsageError(f"{sheet.path}, line {number}: it ends at {row[roles['end']]}, before it starts")
-    if "file" in roles and not row[roles["file"]]:
-        raise UsageError(f"{sheet.path}, line {number}: it names no file")
-    return times[0], times[1]
+        raise UsageError(f"it ends at {cells['end']}, before it starts")
+    if cells.get("file") == "":
+        raise UsageError("it names no file")
+    return Line(times[0], times[1], text, cells.get("file", ""), cells.get("channel", ""))

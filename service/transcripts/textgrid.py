@@ -14,6 +14,7 @@ ENCODINGS = {codecs.BOM_UTF16_BE: "utf-16-be", codecs.BOM_UTF16_LE: "utf-16-le"}
 TIER_COUNT = re.compile(r"<exists>\s*(?:size ?= ?)?(\d+)")
 SHORT = 'File type = "ooTextFile short"\n"TextGrid"\n\n'
 HEADING_VALUES, TIER_VALUES = 4, 5  # each ends with a count
+_TRIGRAPH = re.compile(r"\\(ct|ef|sw|ic|hs|vt|as|ae|i-|u-|o/|ng|nj|sh|zh|dh|tf|\?g|:f|\^h|['`^~-]\^|[aeiou]['`^~\"])")
 _VALUE = re.compile(r'!.*|("[^"]*(?:""[^"]*)*"|<exists>|(?<![^\s=])-?\d[\d.eE+-]*)')
 
 
@@ -25,6 +26,16 @@ def read(path: Path) -> Document:
             for n, tier in enumerate(tiers, 1)
         ]
     )
+
+
+def refuse_trigraphs(path: Path, tiers: list[Tier]) -> None:
+    """Praat draws three characters as one phonetic letter, and saves the three."""
+    for tier in tiers:
+        if found := _TRIGRAPH.search(" ".join(line.text for line in tier.lines)):
+            raise UsageError(
+                f"{path}: the tier {tier.name} writes letters as Praat's codes, such as {found[0]}. "
+                'In Praat, choose Modify > "Convert to Unicode", and save it again'
+            )
 
 
 def parse(path: Path) -> tuple[str, str, dict[str, Any]]:

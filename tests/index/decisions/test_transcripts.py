@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from making import drop, example, mp3, speech, wav
 from using import put, rows
@@ -96,6 +97,33 @@ def test_it_follows_a_renamed_and_then_edited_file_and_shows_in_an_excerpt(nine,
     nine.forget("moved.opus", start=moved[1].start + 1, end=moved[1].start + 2)
     assert not on_disk(nine.path, SAID[3])
     assert on_disk(nine.path, SAID[2])
+
+
+def test_a_sentence_that_was_cut_from_a_recording_is_withdrawn_with_the_rest(nine, inbox):
+    nine.transcribe("tape09", **SECOND, text=SECRET)
+    cut = slice(round(NINE[1].start * 16_000), round(NINE[1].end * 16_000))
+    (inbox / "tape09.opus").write_bytes(wav(np.delete(speech(9), cut)))
+    nine.take_in()
+    assert texts(nine, "tape09") == [SAID[0], *SAID[2:]]
+    nine.forget("tape09")
+    assert not any(on_disk(nine.path, text) for text in (SECRET, *SAID))
+
+
+def test_half_of_a_divided_tape_takes_only_its_own_sentences(nine, inbox):
+    (inbox / "tape09.opus").write_bytes(wav(speech(9)[: (cut := round((NINE[4].start - 0.2) * 16_000))]))
+    (inbox / "rest.wav").write_bytes(wav(speech(9)[cut:]))
+    nine.take_in()
+    nine.forget("tape09.opus")
+    assert texts(nine, "rest") == SAID[4:]
+    assert not any(on_disk(nine.path, text) for text in SAID[:4])
+
+
+def test_a_transcript_with_no_place_is_withdrawn_with_a_copy_that_was_never_indexed(nine, inbox):
+    shutil.copy(example(4), inbox / "tape09.opus")
+    nine.take_in()
+    (inbox / "back.mp3").write_bytes(mp3(speech(9)))
+    nine.forget("back.mp3")
+    assert not any(on_disk(nine.path, text) for text in SAID)
 
 
 def test_a_transcript_whose_speech_is_gone_is_listed_and_comes_back_with_it(nine, inbox):

@@ -8,13 +8,14 @@ from writing import TRANSCRIPTS, sentences_of, taught, texts
 
 from zrstream.errors import UsageError
 from zrstream.index import Archive
-from zrstream.service.transcripts.intake import files_in, take_in
+from zrstream.service.transcripts.folders import files_in
+from zrstream.service.transcripts.intake import take_in
 
 CUE = "1\n00:00:01,000 --> 00:00:03,000\n{}\n"
 
 
 def taken(archive, *paths):
-    return list(take_in(archive, [(path, ()) for path in files_in(paths)]))
+    return take_in(archive, [(path, ()) for path in files_in(paths)])
 
 
 def test_the_examples_find_their_recordings_from_anywhere(archive, tmp_path):
@@ -41,8 +42,27 @@ def test_the_recording_beside_a_transcript_wins_over_its_namesakes(archive, inbo
     assert "could be a/side.opus or b/side.opus" in above.problem
 
 
+def test_transcripts_that_exchange_names_with_their_recordings_lose_nothing(archive, inbox):
+    for name, text in ("tape01", "The first tape"), ("tape02", "Another one"):
+        (inbox / f"{name}.srt").write_text(CUE.format(text))
+    taken(archive, inbox)
+    for suffix in ".opus", ".srt":
+        for old, new in ("tape01", "spare"), ("tape02", "tape01"), ("spare", "tape02"):
+            (inbox / f"{old}{suffix}").rename(inbox / f"{new}{suffix}")
+    assert ["has changed" in each.problem for each in taken(archive, inbox)] == [True, True]
+    archive.take_in()
+    assert [each.problem for each in taken(archive, inbox)] == ["", ""]
+    assert texts(archive, "tape01") + texts(archive, "tape02") == ["Another one", "The first tape"]
+
+
+def test_the_transcript_of_a_withdrawn_recording_goes_to_no_other(archive, tmp_path):
+    archive.forget("tape04")
+    (outcome,) = taken(archive, shutil.copy(TRANSCRIPTS / "tape04.eaf", tmp_path / "tape05.eaf"))
+    assert "tape04.opus has no indexed speech: it is forgotten" in outcome.problem
+
+
 def test_a_table_with_a_lost_name_keeps_what_it_gave_for_that_recording(archive, tmp_path):
-    (table := tmp_path / "said.csv").write_text("file,start,end,text\ntape01,1,3,One\nTAPE02.wav,1,3,Two\n")
+    (table := tmp_path / "said.csv").write_text("file,start,end,text\ntape01,1,3,One\nD:\\TAPE02.wav,1,3,Two\n")
     taken(archive, table)
     table.write_text("file,start,end,text\ntape01,1,3,Uno\ntape2,1,3,Dos\n")
     assert "no recording named tape2 " in taken(archive, table)[0].problem

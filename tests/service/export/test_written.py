@@ -13,7 +13,7 @@ from making import RATE, decode, mp3, offset_s, speech
 from praatio import textgrid
 from running import run
 from transcribing import MEANT, SAID, aligned, dependent, eaf, grid, saved
-from using import put, rows
+from using import main_topics, put, rows
 from writing import SECRET, sentences_of, taught
 
 from zrstream.audio.clip import CONTEXT_S
@@ -85,6 +85,8 @@ def test_a_filled_in_word_list_names_its_terms_and_one_word_is_one_row(archive, 
     assert [archive.term(int(row["term"])).label for row in (first, second)] == ["obve", "obve"]
     with pytest.raises(UsageError, match="line 3: there is no term 999999; nothing"):
         fill([word | {"label": "other"}, third | {"file": ""}])
+    with pytest.raises(UsageError, match=r"line 2: #NAME\? is what the spreadsheet made"):
+        fill([word | {"label": "#NAME?"}])
     assert archive.term(int(word["term"])).label == "obve"
 
 
@@ -114,7 +116,8 @@ def test_drafts_say_which_rows_are_guesses_and_only_checked_rows_come_back(archi
 
 
 def test_tiers_hold_drafts_and_only_named_terms_and_are_not_learned_from(archive, tmp_path):
-    clip = archive.term(rows(archive, "lexicon")[0][0]).clips[0]
+    term = archive.term(archive.topic(main_topics(archive)["tape09.opus"]).clips[0].term)
+    clip = next(each for each in term.clips if each.file not in ("tape04.opus", "tape09.opus"))
     archive.label("term", clip.term, "the word")
     drafts = [(each.start, each.end, each.text) for each in archive.sentences(clip.file) if each.guessed and each.text]
     (path,), (other,) = (export_files(archive, kind, tmp_path, [clip.file]) for kind in ("textgrid", "elan"))
@@ -177,6 +180,14 @@ def test_a_textgrid_is_kept_letter_for_letter_and_the_tiers_follow(archive, tmp_
     read = textgrid.openTextgrid(str(copy), False, "error")
     assert read.tierNames == ("text", "bell", "topics", "terms", "draft") and read.maxTimestamp == 20
     assert read.getTier("draft").entries[0].label == archive.sentences("tape02")[0].text
+
+
+def test_no_public_copy_is_made_of_a_transcript_with_a_restricted_part(archive, tmp_path):
+    own = [grid(tmp_path / "mine.TextGrid", {"text": SAID[:2]})]
+    assert copy_writers(archive, archive.public, "textgrid", tmp_path / "out", own, ["tape02"], False)
+    for name in "tape09", "tape20":
+        with pytest.raises(UsageError, match="not all of its recording is open"):
+            copy_writers(archive, archive.public, "textgrid", tmp_path / "out", own, [name], False)
 
 
 def test_a_concordance_has_each_place_and_its_sentence_and_nothing_restricted(archive, tmp_path):

@@ -57,11 +57,31 @@ def test_unclear_tiers_are_listed_with_a_sample_and_one_can_be_named(tmp_path):
         assert said(path, "mboshi") == said(path, "Lingala", "Mboshi") == SAID
 
 
-@pytest.mark.parametrize("name", ["Free translation", "draft", "topics"])
+@pytest.mark.parametrize("name", ["Free translation", "Français", "draft", "topics"])
 def test_a_lone_translation_or_guess_is_not_taken_unless_asked_for(tmp_path, name):
     with pytest.raises(UsageError, match=name):
         read_transcript(path := grid(tmp_path / "a.TextGrid", {name: TRANSLATED}))
     assert said(path, name) == TRANSLATED
+
+
+@pytest.mark.parametrize("name", ["English text", "Swahili transcription", "FT"])
+def test_a_name_that_may_be_a_translations_never_wins(tmp_path, name):
+    with pytest.raises(UsageError, match="not clear"):
+        read_transcript(grid(tmp_path / "a.TextGrid", {"Mboshi": SAID, name: TRANSLATED}))
+    assert said(grid(tmp_path / "a.TextGrid", {"Transcription": SAID, name: TRANSLATED})) == SAID
+
+
+@pytest.mark.parametrize("names", [("MB", "JK"), ("PS_transcription", "JK_transcription"), ("Ana text", "Paul")])
+def test_no_speaker_is_passed_over_for_the_name_of_a_tier(tmp_path, names):
+    tiers = {names[0]: SAID[::2], names[1]: [*SAID[1:2], (5.0, 6.0, "%ignore%")]}
+    assert said(grid(tmp_path / "a.TextGrid", tiers)) == SAID
+
+
+def test_praats_codes_for_letters_matter_only_in_the_tiers_that_are_taken(tmp_path):
+    path = grid(tmp_path / "a.TextGrid", {"text": SAID, "phones": [(1.0, 2.0, r"b\ct\'^")]})
+    assert said(path) == SAID
+    with pytest.raises(UsageError, match="Convert to Unicode"):
+        said(path, "phones")
 
 
 def test_speakers_who_take_turns_or_overlap_are_all_taken(tmp_path):
@@ -137,8 +157,8 @@ def test_subtitles_and_tables_as_people_save_them(tmp_path, name):
     assert is_transcript(path) == (name != "elan.txt")
 
 
-def test_a_length_mark_is_not_taken_for_a_speakers_name(tmp_path):
-    texts = ["Ta: ba", "Ko: la", "na wa: bi", "A: mi"]
+def test_a_length_mark_is_no_speakers_name_and_an_arrow_no_time(tmp_path):
+    texts = ["Ta: ba", "Ko: la", "na wa: bi", "A: mi 1 -> 2"]
     cues = "".join(f"{n}\n00:00:0{2 * n},000 --> 00:00:0{2 * n + 1},500\n{text}\n\n" for n, text in enumerate(texts))
     assert [text for *_, text in said(written(tmp_path / "a.srt", cues))] == texts
 
@@ -158,6 +178,7 @@ def test_a_length_mark_is_not_taken_for_a_speakers_name(tmp_path):
         ("a.vtt", "WEBVTT - topics found by zrstream\n\n00:01.000 --> 00:02.000\nbees", "no transcript"),
         ("a.csv", "file,label\na,b", "no header"),
         ("a.csv", "start,end,text\n1,2,a\n3,soon,b", "line 3: 'soon'"),
+        ("a.csv", "start,end,text\n1,2,#NAME?", "line 2: #NAME. is what the spreadsheet made"),
         ("a.csv", "start,end,text\nnan,2,a", "'nan'"),
         ("a.csv", "start,end,text\n3,2,a", "before it starts"),
         ("a.csv", "start,end,text\n1,2,a, b", "quotes"),
