@@ -10,8 +10,8 @@ Occurrences = NDArray[np.void]
 # `fit` is about the cosine to the centre of the term's other members.
 # `alone` marks a whole utterance, such as "uh-huh".
 OCCURRENCE = np.dtype([("span", "<i8"), ("term", "<i4"), ("fit", "<f2"), ("alone", "?")])
-SURE = 0.725
-PAIR_DOUBT = 0.08  # two members have only each other to vouch for them; it is shared among any more
+SURE = 0.738
+SURE_IN_PAIR = 0.79  # two members have only each other to vouch for them
 VOUCHED = 1.0  # the fit of an occurrence that a person has named
 
 
@@ -23,6 +23,5 @@ def confidence(occurrences: Occurrences) -> NDArray[np.float64]:
 def sure(occurrences: Occurrences) -> Occurrences:
     """Those that fit their term well. Topics count every occurrence; every list of a term's places has these."""
     good = occurrences[confidence(occurrences) >= SURE]
-    others = (np.bincount(good["term"])[good["term"]] - 1).clip(1)
-    good = good[confidence(good) >= SURE + PAIR_DOUBT / others]
+    good = good[(np.bincount(good["term"])[good["term"]] > 2) | (confidence(good) >= SURE_IN_PAIR)]
     return good[(np.bincount(good["term"])[good["term"]] > 1) | (good["fit"] >= VOUCHED)]

@@ -8,8 +8,8 @@ from infomap import _infomap, _swig  # type: ignore[attr-defined]
 from zrstream.arrays import Ints, Mask
 from zrstream.graph.interval import terms_among
 from zrstream.graph.link import MIN_STRENGTH, Links, regions_of, strength_of
-from zrstream.graph.occurrence import OCCURRENCE, Occurrences
-from zrstream.graph.shape import describe, fits
+from zrstream.graph.occurrence import OCCURRENCE, SURE, Occurrences, confidence
+from zrstream.graph.shape import MAX_FIT, describe, fits
 from zrstream.graph.template import Speech, one_each, spot_terms
 from zrstream.graph.vocabulary import vocabularies
 from zrstream.groups import distinct, is_in, rank_in_group
@@ -21,7 +21,8 @@ SEED_STRENGTH, ENOUGH_LINKS = 0.54, 0.3
 MARKOV_TIME = 1.2
 PRIOR_LINKS = 20  # a passage outside the window may have so few links into it that they say nothing of its language
 NOTHING = np.zeros(0, OCCURRENCE)
-UNLINKED_DOUBT = 0.04  # a span that only a template found was chosen for its fit, and its edges are rough
+UNLINKED_DOUBT = 0.05  # a span that only a template found was chosen for its fit, and its edges are rough
+FEW_DOUBT, USUAL_OTHERS = 0.06, 4  # it is shared among the other members that fit well, who vouch for each
 VOTING_ROUNDS, MIN_VOTE = 2, 0.25  # the least share of the weight of its links that takes an interval into a term
 
 
@@ -129,4 +130,6 @@ def occurrences_of(
     shapes, found["alone"] = describe(spans, speech.fetch)
     found["span"], found["term"] = spans, terms
     found["fit"] = fits(shapes, terms) - UNLINKED_DOUBT * ~is_in(spans, linked)
+    others = (np.bincount(terms, confidence(found) >= SURE)[terms] - 1).clip(2)
+    found["fit"] = (found["fit"] - FEW_DOUBT * (1 / others - 1 / USUAL_OTHERS)).clip(max=MAX_FIT)
     return found[np.bincount(terms)[terms] > 1]

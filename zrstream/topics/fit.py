@@ -64,13 +64,15 @@ def fit_topics(
         seeds[usable] = seed_collections(matrix[usable], bags.collections[usable], count, guide, origin != "warm", own)
         return seeds
 
-    asked = wanted
+    asked, tries = wanted, {}
     for _ in range(COUNT_TRIES):  # corrections add and remove topics, and `wanted` counts those that result
         seeds, pinned = corrected(seeded(asked), matrix, constraints)
         missing = (wanted or 0) - len(np.unique(seeds[seeds >= 0]))
+        tries[missing < 0, abs(missing)] = seeds, pinned
         if not (asked and constraints and missing and asked + missing > 0):
             break
         asked += missing
+    seeds, pinned = tries[min(tries)]  # the nearest, and not too many if that can be helped
     usable = np.flatnonzero(seeds >= 0)
     seeds, before = np.unique(seeds[usable], return_inverse=True)[1], before[usable]
     size = int(seeds.max()) + 1

@@ -1,3 +1,5 @@
+import csv
+import io
 import subprocess
 import tarfile
 from pathlib import Path
@@ -31,10 +33,11 @@ def test_a_store_of_format_1_opens_whole_with_no_audio(tmp_path, name):
         subprocess.Popen([COMMAND, "export", path.stem, "--store", store], stdout=subprocess.PIPE) for path in exports
     ]
     for command, path in zip(commands, exports, strict=True):
-        table = command.communicate()[0]
-        if path.stem == "files":  # its last column, the day added, is not known for such a store
-            table = table.replace(b",added\n", b"\n").replace(b",\n", b"\n")
-        assert table == path.read_bytes()
+        now, then = (
+            list(csv.reader(io.StringIO(raw.decode()))) for raw in (command.communicate()[0], path.read_bytes())
+        )
+        width = len(then[0])  # later columns, such as the day added, are not known for such a store
+        assert [row[:width] for row in now] == then and not any(cell for row in now[1:] for cell in row[width:])
     assert Archive.verify(store) == [] and not (store / ".staging").exists()
 
 
