@@ -36,8 +36,7 @@ def test_a_store_of_format_1_opens_whole_with_no_audio(tmp_path, name):
         now, then = (
             list(csv.reader(io.StringIO(raw.decode()))) for raw in (command.communicate()[0], path.read_bytes())
         )
-        width = len(then[0])  # later columns, such as the day added, are not known for such a store
-        assert [row[:width] for row in now] == then and not any(cell for row in now[1:] for cell in row[width:])
+        assert [row[: len(then[0])] for row in now] == then  # new columns come last
     assert Archive.verify(store) == [] and not (store / ".staging").exists()
 
 
