@@ -11,13 +11,13 @@ from zrstream.index.ingest.reading import Reading, analyse, load
 from zrstream.index.ingest.scan import is_skipped
 from zrstream.index.query.hearing import relink_advice
 from zrstream.index.query.listings import TABLES
-from zrstream.index.query.long_tables import Block, marked
+from zrstream.index.query.long_tables import Block
 from zrstream.index.query.marks import Mark
 from zrstream.index.query.overview import Growth
 from zrstream.index.query.playback import Deck
 from zrstream.index.query.queries import Clip, Term, Topic, fields_of
 from zrstream.index.query.sentences import Sentence
-from zrstream.index.query.spellings import GUESS, Keyword
+from zrstream.index.query.spellings import GUESS, Keyword, as_guess
 from zrstream.index.query.tiers import Annotation, Tier
 from zrstream.index.reader import Reader
 from zrstream.index.resident import Resident
@@ -61,13 +61,13 @@ __all__ = [
     "Topic",
     "Writer",
     "analyse",
+    "as_guess",
     "exists",
     "fetch_model",
     "fields_of",
     "is_skipped",
     "label_key",
     "load",
-    "marked",
     "printable",
     "relink_advice",
     "replacing",

@@ -10,8 +10,8 @@ from zrstream.index.decisions import labels
 from zrstream.index.ingest.file_states import recordings_of
 from zrstream.index.query import decided, long_tables, overview, queries, sentences
 from zrstream.index.query.audience import Asking, Audience
-from zrstream.index.query.long_tables import Block, marked, rows_of
-from zrstream.index.query.spellings import Keyword
+from zrstream.index.query.long_tables import Block, rows_of
+from zrstream.index.query.spellings import Keyword, as_guess
 from zrstream.index.query.timeline import shares, timeline
 from zrstream.index.query.word_list import lexicon
 from zrstream.index.store.records import printable
@@ -78,7 +78,7 @@ def _about(audience: Audience) -> Callable[[int, str], Row]:
 def summaries(asking: Asking) -> list[Row]:
     with asking() as audience:
         return [
-            (topic.id, rank, c.file, c.start, c.end, c.term, topic.label, c.label, c.channel, marked(c.spelling))
+            (topic.id, rank, c.file, c.start, c.end, c.term, topic.label, c.label, c.channel, as_guess(c.spelling))
             for topic in queries.topics(audience)
             for rank, c in enumerate(topic.clips, 1)
         ]

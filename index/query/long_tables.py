@@ -12,7 +12,7 @@ from zrstream.graph.link import Links, regions_of, sureness
 from zrstream.graph.occurrence import Occurrences, sure
 from zrstream.groups import distinct, slices
 from zrstream.index.query.audience import Asking, Audience
-from zrstream.index.query.spellings import GUESS, Words
+from zrstream.index.query.spellings import Words, as_guess
 from zrstream.index.store import link_graph
 from zrstream.index.store.records import Recording, printable
 from zrstream.index.store.speech import all_occurrences
@@ -98,10 +98,6 @@ def listed(words: Words) -> Occurrences:
     return found[np.argsort(found["span"], kind="stable")]
 
 
-def marked(spelling: str) -> str:
-    return spelling and spelling + GUESS
-
-
 def terms(asking: Asking) -> Iterator[Block]:
     with asking() as audience:
         found = listed(words := Words(audience))
@@ -112,7 +108,7 @@ def terms(asking: Asking) -> Iterator[Block]:
     for rows in (order[first : first + BLOCK_ROWS] for first in range(0, len(order), BLOCK_ROWS)):
         ids, (*place, channel) = Column.of(found["term"][rows]), places.columns(rows)
         labels, spellings = zip(*map(texts.__getitem__, ids.values), strict=True)
-        yield [ids, *place, Column(labels, ids.codes), channel, Column(list(map(marked, spellings)), ids.codes)]
+        yield [ids, *place, Column(labels, ids.codes), channel, Column(list(map(as_guess, spellings)), ids.codes)]
 
 
 def links(asking: Asking) -> Iterator[Block]:

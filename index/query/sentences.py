@@ -48,7 +48,7 @@ class Script:
     def of(self, name: str, start_s: float, end_s: float | None, channel: str) -> list[Sentence]:
         audience, extent = self._audience, extent_of(start_s, end_s)
         recordings = heard_in(audience.txn, self._names.find(name), channel)
-        found = (each for one in recordings for each in sentences(audience, one, extent, True, self._spellers))
+        found = (each for one in recordings for each in sentences(audience, one, extent, self._spellers))
         return sorted(found, key=lambda each: each.start)
 
     def at(self, name: str, start_s: float, end_s: float, channel: str) -> Sentence:
@@ -58,18 +58,14 @@ class Script:
 
 
 def sentences(
-    audience: Audience,
-    recording: Recording,
-    extent: Extent = (0, ENDLESS),
-    transcripts: bool = True,
-    spellers: Spellers | None = None,
+    audience: Audience, recording: Recording, extent: Extent = (0, ENDLESS), spellers: Spellers | None = None
 ) -> list[Sentence]:
-    """Those that touch an extent, in order. Without `transcripts`, every utterance has a draft."""
+    """Those that touch an extent, in order."""
     txn, name, spellers = audience.txn, printable(recording.name), spellers or Spellers(audience)
     original, offset = original_of(txn, recording)
     outside = [(-ENDLESS, 0), (recording.frames, ENDLESS)] * (original is not recording)
     own = [(start + offset, end + offset) for start, end in (*audience.closed(recording), *outside)]
-    lines = [line for _, line in written(audience, "sentences", original)] if transcripts else []
+    lines = [line for _, line in written(audience, "sentences", original)]
     lines = [line for line in lines if not (own and touches(line.start, line.end, own))]
     low, high = extent[0] + offset, extent[1] + offset
 

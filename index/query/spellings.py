@@ -1,26 +1,26 @@
 """How each term is written: as a person named or confirmed it, or else as a speller guesses."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from zrstream.graph.occurrence import Occurrences, confidence
+from zrstream.graph.occurrence import Occurrences
 from zrstream.index.decisions import labels
 from zrstream.index.query.audience import Audience
 from zrstream.index.query.spellers import Spellers
 from zrstream.index.query.written import Written, core_of, word_key, written
 from zrstream.index.store.speech import rows_in
-from zrstream.span import Spans, core_runs, end_of, passage_of, run_of, spans_touch, start_of
-from zrstream.spelling.naming import Place, name
+from zrstream.span import Spans, core_runs, run_of, spans_touch
 from zrstream.spelling.text import plain
 
 GUESS = "?"  # follows a guess wherever it stands among what people wrote
-HEARD = 12  # occurrences that a term is spelt from
-TRIED = 200  # and that are looked through for so many open ones
-CONTEXT_FRAMES = 50
+
+
+def as_guess(spelling: str) -> str:
+    return spelling and spelling + GUESS
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Keyword:
     guessed: bool
 
     def __str__(self) -> str:
-        return self.text + GUESS * self.guessed
+        return as_guess(self.text) if self.guessed else self.text
 
 
 class Words:
@@ -113,14 +113,6 @@ class Words:
         """Its label, or else its spelling."""
         return (label, "") if (label := self.label(term)) else ("", self.spelling(term))
 
-    def guess(self, occurrences: Mapping[int, Occurrences]) -> dict[int, str]:
-        """The stored guesses of some terms; those that have none are spelt now."""
-        texts, stored = {}, self.spellers.orthography.spellings
-        for term, own in occurrences.items():
-            digest, spans = ("", []) if term in stored else self.examples(own)
-            texts[term] = name(self.spellers.load(digest), self.heard(spans)).text if digest else self.spelling(term)
-        return texts
-
     def keywords(self, terms: Iterable[int]) -> list[Keyword]:
         """Of those of the terms that have a name or a guess, one for each word. A name wins over a guess."""
         options = [
@@ -133,34 +125,6 @@ class Words:
     def _hidden(self) -> set[str]:
         """How the hidden terms are spelt: another term may be the same word."""
         return {self.spelling(term) for term in labels.hidden_terms(self._txn)}
-
-    def examples(self, occurrences: Occurrences) -> tuple[str, list[int]]:
-        """The digest of a term's speller, if it has one, and the spans of its most typical open places."""
-        if not self.spellers.lessons:
-            return "", []
-        best = occurrences["span"][np.argsort(-confidence(occurrences), kind="stable")[:TRIED]]
-        places: dict[int, str] = {}
-        for first in range(0, len(best), HEARD):
-            for recording, rows, starts, ends in self.audience.locate(best[first : first + HEARD]):
-                for row, *extent in zip(rows.tolist(), starts.tolist(), ends.tolist(), strict=True):
-                    places[first + row] = self.spellers.digest_at(recording, (extent[0], extent[1]))
-            if len(places) >= HEARD:
-                break
-        digest = Counter(places.values()).most_common(1)[0][0] if places else ""
-        return digest, [int(best[row]) for row in sorted(places) if places[row] == digest][:HEARD]
-
-    def heard(self, spans: list[int]) -> list[Place]:
-        """The frames of each span with the open speech around it, and where it is in them."""
-        found = []
-        for span in spans:
-            rows, start, end = self._txn.speech.peek(passage_of(span)), start_of(span), end_of(span)
-            assert rows is not None
-            recording = self.audience.recording_of(passage_of(span))
-            around = rows[(first := max(0, start - CONTEXT_FRAMES)) : end + CONTEXT_FRAMES]
-            if recording is None or not self.audience.allows(recording, around["time"][0], around["time"][-1]):
-                around, first = rows[start:end], start
-            found.append((around["frame"].copy(), start - first, end - first))
-        return found
 
 
 def distinct_keywords(options: list[Keyword]) -> list[Keyword]:

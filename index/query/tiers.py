@@ -16,10 +16,10 @@ from zrstream.index.ingest.file_states import recordings_of
 from zrstream.index.query import queries
 from zrstream.index.query.audience import Asking, Audience
 from zrstream.index.query.hearing import sources_of
-from zrstream.index.query.long_tables import listed, marked
+from zrstream.index.query.long_tables import listed
 from zrstream.index.query.names import Names
 from zrstream.index.query.sentences import Sentence, sentences
-from zrstream.index.query.spellings import Words
+from zrstream.index.query.spellings import Words, as_guess
 from zrstream.index.query.timeline import timeline
 from zrstream.index.store.records import Recording, printable
 from zrstream.span import pack
@@ -113,7 +113,7 @@ def _terms(
             occurrences[rows[own]].tolist(), starts[own].tolist(), ends[own].tolist(), strict=True
         ):
             label, spelling = texts[term]
-            text = label or f"term {term}" + f": {marked(spelling)}" * bool(spelling)
+            text = label or f"term {term}" + f": {as_guess(spelling)}" * bool(spelling)
             options.append((not label, -fit, start, end, text))
     taken, tier = set[int](), []
     for *_, start, end, text in sorted(options):

@@ -10,22 +10,26 @@ from zrstream.graph.occurrence import confidence
 from zrstream.groups import distinct, slices
 from zrstream.index.decisions import labels
 from zrstream.index.query.audience import Asking
-from zrstream.index.query.long_tables import Places, listed, marked, rows_of
-from zrstream.index.query.spellings import Words
+from zrstream.index.query.guessing import guesses
+from zrstream.index.query.long_tables import Places, listed, rows_of
+from zrstream.index.query.spellings import Words, as_guess
 from zrstream.index.store.transaction import Transaction
-from zrstream.span import Spans, passage_of
+from zrstream.span import Spans, passage_of, start_of
 
-SPELT = 5000  # without a limit, rarer terms are listed without a guess, which takes milliseconds for each
-SPELT_TOGETHER = 200  # terms in one transaction
+SPELT = 5000  # without a limit, rarer terms are listed without a guess
 
 
 def lexicon(asking: Asking, limit: int | None = None) -> Iterator[tuple[Any, ...]]:
     """Term, label, spelling, counts of places and recordings, its commonest topic, and its most typical place."""
     with asking() as audience:
-        found = listed(Words(audience))
+        found = listed(words := Words(audience))
         found = found[~np.isin(found["term"], labels.hidden_terms(audience.txn))]
         places = Places.of(audience, found["span"])
-        topics = _topics_at(audience.txn, found["span"], (places.starts + places.ends) // 2)
+        topics = np.zeros(len(found), np.int64)
+        for passage, part in slices(passage_of(found["span"])):
+            topics[part] = topics_at(audience.txn, passage, found["span"][part])
+        known = [*words.spellers.orthography.spellings, *(term for terms in words.named.values() for term in terms)]
+        texts, can_spell = {term: words.texts(term) for term in known}, bool(words.spellers.lessons)
     rows = np.flatnonzero(places.heard)
     rows = rows[np.lexsort((-confidence(found[rows]), found["term"][rows]))]
     terms, firsts, counts = np.unique(found["term"][rows], return_index=True, return_counts=True)
@@ -33,26 +37,20 @@ def lexicon(asking: Asking, limit: int | None = None) -> Iterator[tuple[Any, ...
     recordings = np.bincount(distinct(numbers << 32 | places.owners[rows]) >> 32, minlength=len(terms))
     usual = _commonest(numbers, topics[rows], len(terms))
     order = np.lexsort((terms, -recordings, -counts))[:limit]
-    for first in range(0, len(order), SPELT_TOGETHER):
-        part = order[first : first + SPELT_TOGETHER]
-        with asking() as audience:
-            words = Words(audience)
-            names = {term: words.label(term) for term in terms[part].tolist()}
-            spelt = words.spellers.lessons and first < (limit or SPELT)
-            unnamed = (n for n in part.tolist() if spelt and not names[terms[n]])
-            guesses = words.guess({int(terms[n]): found[rows[firsts[n] :][: counts[n]]] for n in unnamed})
-        columns = (terms[part], counts[part], recordings[part], usual[part], *places.columns(rows[firsts[part]]))
-        for term, count, heard_in, topic, *example in rows_of(columns):
-            yield term, names[term], marked(guesses.get(term, "")), count, heard_in, topic or "", *example
+    unspelt = (n for n in order[: limit or SPELT].tolist() if can_spell and terms[n] not in texts)
+    guessed = guesses(asking, {int(terms[n]): found[rows[firsts[n] :][: counts[n]]] for n in unspelt})
+    columns = (terms[order], counts[order], recordings[order], usual[order], *places.columns(rows[firsts[order]]))
+    for term, count, heard_in, topic, *example in rows_of(columns):
+        label, spelling = texts.get(term) or ("", guessed.get(term, ""))
+        yield term, label, as_guess(spelling), count, heard_in, topic or "", *example
 
 
-def _topics_at(txn: Transaction, spans: Spans, times: Ints) -> Ints:
-    """The main topic at each of some spans, which are in order; 0 where there is no clear one."""
+def topics_at(txn: Transaction, passage: int, spans: Spans) -> Ints:
+    """The main topic at some spans of one passage; 0 where there is no clear one."""
     topics = np.zeros(len(spans), np.int64)
-    for passage, part in slices(passage_of(spans)):
-        if (mixtures := txn.mixtures.get(passage)) is not None:
-            for start, end, topic in mixtures[["start", "end", "topic"]].tolist()[::-1]:
-                topics[part][(start <= times[part]) & (times[part] < end)] = topic
+    if (mixtures := txn.mixtures.get(passage)) is not None:
+        for first, frames, topic in mixtures[["first", "frames", "topic"]].tolist()[::-1]:
+            topics[(first <= start_of(spans)) & (start_of(spans) < first + frames)] = topic
     return topics
 
 

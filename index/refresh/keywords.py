@@ -7,7 +7,10 @@ import numpy as np
 from zrstream.arrays import Ints
 from zrstream.groups import distinct, slices
 from zrstream.index.query.audience import Audience
-from zrstream.index.query.spellings import Keyword, Words, distinct_keywords
+from zrstream.index.query.guessing import examples, in_context
+from zrstream.index.query.spellers import Spellers
+from zrstream.index.query.spellings import Keyword, distinct_keywords
+from zrstream.index.query.word_list import topics_at
 from zrstream.index.store.database import Store
 from zrstream.index.store.records import Orthography, Spelling, SummaryClip
 from zrstream.index.store.speech import extents_of, occurrences_of, times_of
@@ -54,7 +57,7 @@ class Writing:
         with self._store.read() as txn:
             audience = Audience(txn, self._public)
             for term, guess in guesses.items():
-                places = (span for span in guess.agreeing if _topics_at(audience, np.array([span]))[0] == topic)
+                places = (span for span in guess.agreeing if _open_topics_at(audience, np.array([span]))[0] == topic)
                 if guess.confidence >= CONFIDENCE and (span := next(places, None)) is not None:
                     extent = whole_words(times_of(txn, passage_of(span)), start_of(span), end_of(span))
                     clips[term] = SummaryClip(passage_of(span), term, *extent)
@@ -67,13 +70,15 @@ class Writing:
         ]
         for first in range(0, len(terms), BATCH):
             with self._store.read() as txn:
-                words, jobs = Words(Audience(txn, self._public)), []
+                spellers, jobs = Spellers(audience := Audience(txn, self._public)), []
                 for term in terms[first : first + BATCH]:
-                    (digest, spans), old = words.examples(self._occurrences[term]), self._last.spellings.get(term)
+                    digest, spans = examples(audience, spellers, self._occurrences[term])
+                    old = self._last.spellings.get(term)
                     if digest and old and 2 * len({*spans} & {*old.spans}) > len(spans):
                         self._new.spellings[term] = old
                     elif digest:
-                        jobs.append((term, (digest, tuple(spans)), words.spellers.load(digest), words.heard(spans)))
+                        heard = [in_context(audience, span) for span in spans]
+                        jobs.append((term, (digest, tuple(spans)), spellers.load(digest), heard))
             for term, key, speller, heard in jobs:
                 if key not in self._spelt:
                     found = name(speller, heard)
@@ -82,14 +87,13 @@ class Writing:
                 self._new.spellings[term] = self._spelt[key]
 
 
-def _topics_at(audience: Audience, spans: Spans) -> Ints:
+def _open_topics_at(audience: Audience, spans: Spans) -> Ints:
     """The main topic at some spans of one passage; 0 where there is none, or the audience may not hear them."""
-    topics, passage = np.zeros(len(spans), np.int64), int(passage_of(spans[0]))
-    if (recording := audience.recording_of(passage)) and (mixtures := audience.txn.mixtures.get(passage)) is not None:
-        for first, frames, topic in mixtures[["first", "frames", "topic"]].tolist()[::-1]:
-            topics[(first <= start_of(spans)) & (start_of(spans) < first + frames)] = topic
-        if audience.closed(recording):
-            topics *= audience.allows(recording, *extents_of(audience.txn, passage, spans))
+    if (recording := audience.recording_of(passage := int(passage_of(spans[0])))) is None:
+        return np.zeros(len(spans), np.int64)
+    topics = topics_at(audience.txn, passage, spans)
+    if audience.closed(recording):
+        topics *= audience.allows(recording, *extents_of(audience.txn, passage, spans))
     return topics
 
 
@@ -99,7 +103,7 @@ def _ranked(audience: Audience, limit: int) -> tuple[list[int], dict[int, list[i
     sizes = np.zeros(txn.header.next_term)
     for found in filter(len, txn.occurrences.values()):
         np.add.at(sizes, found["term"], 1)
-        pairs.append(distinct(_topics_at(audience, found["span"]) << 32 | found["term"]))
+        pairs.append(distinct(_open_topics_at(audience, found["span"]) << 32 | found["term"]))
     commonest = np.argsort(-sizes, kind="stable")[:COMMONEST].tolist()
     heard, counts = np.unique(np.concatenate(pairs), return_counts=True)  # in how many passages
     terms, shares, pools = heard & 0xFFFFFFFF, counts / max(1, counts.sum()), {}

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from zrstream.index import GUESS, Archive, Reach, Reader, Term, Topic, fields_of, printable
+from zrstream.index import Archive, Reach, Reader, Term, Topic, as_guess, fields_of, printable
 
 SHOWN_FAILURES = 10
 
@@ -38,11 +38,6 @@ def named(number: int, label: str) -> str:
     return f"{number} {label}".strip()
 
 
-def written(label: str, spelling: str) -> str:
-    """What a person wrote, or else a guess, marked as one."""
-    return label or (spelling and spelling + GUESS)
-
-
 def heard_in(file: str, channel: str) -> str:
     return f"{file} ({channel})" if channel else file
 
@@ -66,7 +61,7 @@ def show_topic(topic: Topic, asked: int) -> None:
     print("Main recordings:", ", ".join(topic.files), end="\n\n")
     rows = [
         (
-            named(clip.term, written(clip.label, clip.spelling)),
+            named(clip.term, clip.label or as_guess(clip.spelling)),
             heard_in(clip.file, clip.channel),
             clock(clip.start),
             clock(clip.end),
@@ -78,7 +73,7 @@ def show_topic(topic: Topic, asked: int) -> None:
 
 def show_term(term: Term) -> None:
     hidden = ", hidden from topics and summaries" if term.hidden else ""
-    name = named(term.id, written(term.label, term.spelling))
+    name = named(term.id, term.label or as_guess(term.spelling))
     name += f" (with {', '.join(map(str, term.namesakes))})" * bool(term.namesakes)
     print(f"Term {name}: said {len(term.clips)} time(s){hidden}. The most typical first.\n")
     if not term.clips:

@@ -62,7 +62,8 @@ def _entries(
     """The number, the row and the clips of each place in one file."""
     words = {n: Clip(each.file, each.start, each.end, 0, channel=each.channel) for n, each in places.items()}
     heard = reader.listen(words.values())
-    sentences = {n: reader.sentence_at(word) for n, word in words.items() if word in heard}
+    words = {n: word for n, word in words.items() if word in heard}
+    sentences = dict(zip(words, reader.sentences_at(words.values()), strict=True))
     around = {
         n: Clip(each.file, min(each.start, words[n].start), max(each.end, words[n].end), 0, channel=each.channel)
         for n, each in sentences.items()

@@ -7,7 +7,7 @@ import numpy as np
 
 from zrstream.audio.clip import CONTEXT_S, encode
 from zrstream.errors import UsageError
-from zrstream.index import Clip, Reader, marked, relink_advice
+from zrstream.index import Clip, Reader, as_guess, relink_advice
 from zrstream.service.export.new_files import refuse_existing
 from zrstream.service.export.spreadsheet import write_csv
 from zrstream.timebase import SAMPLE_RATE
@@ -33,7 +33,7 @@ def write_medley(reader: Reader, clips: list[Clip], path: Path) -> Path:
     for clip in filter(audio.__contains__, clips):
         start = position / SAMPLE_RATE + min(clip.start, CONTEXT_S)
         times = round(start, 2), round(start + clip.end - clip.start, 2)
-        cues.append((*times, *(getattr(clip, column) for column in columns), marked(clip.spelling)))
+        cues.append((*times, *(getattr(clip, column) for column in columns), as_guess(clip.spelling)))
         parts += [audio[clip], gap]
         position += len(audio[clip]) + len(gap)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -17,6 +17,7 @@ LEAST_COVER = 0.5  # words that fill less of a term are not its name
 NEW_WORD = 0.76  # drafts agree on their own errors, so a word that no transcript holds is less sure
 DOUBT = 2  # places that are taken to disagree, since a few may agree by chance
 PARTICLE_LETTERS, PARTICLE_SHARE = 3, 0.005  # a word so short, and so common in the transcripts, names nothing
+REMEMBERED_SPELLERS = 4
 
 Place = tuple[Frames, int, int]  # frames with context, and the term's first row and the one past its last
 Draft = list[tuple[str, int, int]]
@@ -30,11 +31,11 @@ class Name:
 
 
 def name(speller: "Speller", places: Sequence[Place]) -> Name:
-    return agreed([(speller.draft(frames), start, end) for frames, start, end in places], _word_shares(speller))
+    return agreed([(speller.draft(frames), start, end) for frames, start, end in places], word_shares(speller))
 
 
-@lru_cache(1)
-def _word_shares(speller: "Speller") -> dict[str, float]:
+@lru_cache(REMEMBERED_SPELLERS)
+def word_shares(speller: "Speller") -> dict[str, float]:
     counts = Counter(plain(word) for text in speller.texts for word in text.split())
     total = counts.total()
     return {word: count / total for word, count in counts.items()}
