@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from zrstream.index.archive import MAX_TOPICS, TOPIC_MODELS, Archive
 from zrstream.index.decisions.consent import Reach
 from zrstream.index.decisions.labels import label_key
-from zrstream.index.decisions.transcripts import RivalError, Taken
+from zrstream.index.decisions.transcripts import Receipt, RivalError
 from zrstream.index.ingest.model import FRONTENDS, ModelSource, fetch_model
 from zrstream.index.ingest.reading import Reading, analyse, load
 from zrstream.index.ingest.scan import is_skipped
@@ -51,11 +51,11 @@ __all__ = [
     "Reach",
     "Reader",
     "Reading",
+    "Receipt",
     "Resident",
     "RivalError",
     "Sentence",
     "Signature",
-    "Taken",
     "Term",
     "Tier",
     "Topic",

@@ -9,12 +9,13 @@ from functools import cache
 from zrstream.errors import UsageError
 from zrstream.index.curator import Curator
 from zrstream.index.decisions import labels, lines, sidecars, transcripts
-from zrstream.index.decisions.transcripts import Taken
+from zrstream.index.decisions.transcripts import Receipt
 from zrstream.index.ingest.file_states import signature_of
 from zrstream.index.ingest.scan import is_sidecar
 from zrstream.index.query.audience import Audience
 from zrstream.index.query.names import Names
 from zrstream.index.query.sentences import Sentence, frames_in
+from zrstream.index.query.spellers import Spellers
 from zrstream.index.query.written import word_key
 from zrstream.index.reader import StrPath, one_thread
 from zrstream.index.refresh import orthography
@@ -27,7 +28,7 @@ SHOWN_NAMES = 3
 
 
 class Transcriber(Curator):
-    def learn(self, source: StrPath, sentences: Iterable[Sentence], spell: bool = True, whole: bool = True) -> Taken:
+    def learn(self, source: StrPath, sentences: Iterable[Sentence], spell: bool = True, whole: bool = True) -> Receipt:
         """Take in a transcript, in place of what that `source` gave before. Then `spell`, unless told not to.
 
         If these are not the `whole` of it, what it gave for other recordings stays.
@@ -80,6 +81,11 @@ class Transcriber(Curator):
         with self._store.write() as txn:
             if not os.path.isabs(name := _source(txn, path)) and is_sidecar(os.path.basename(name)):
                 sidecars.note_read(txn, name, signature_of(status), problem, list(tiers))
+
+    def can_spell(self) -> bool:
+        """Whether any collection has learned to."""
+        with self._store.read() as txn:
+            return bool(Spellers(Audience(txn)).lessons)
 
     def spelling_is_due(self) -> bool:
         """Whether `spell` may change anything."""

@@ -21,7 +21,7 @@ Key = tuple[int, int, str]  # a sentence's start, end and text
 
 
 @dataclass(frozen=True)
-class Taken:
+class Receipt:
     """What became of a transcript."""
 
     id: int  # of the decision; 0 if other transcripts had all of it
@@ -42,7 +42,7 @@ class RivalError(UsageError):
         self.rival = rival
 
 
-def replace(txn: Transaction, source: str, sentences: Iterable[tuple[Place, str]], whole: bool) -> Taken:
+def replace(txn: Transaction, source: str, sentences: Iterable[tuple[Place, str]], whole: bool) -> Receipt:
     """Make these the sentences of a transcript. Unless they are the `whole` of it, other recordings' stay.
 
     A sentence that another has word for word stays with that one, unless its file is gone, as after renaming.
@@ -74,7 +74,7 @@ def replace(txn: Transaction, source: str, sentences: Iterable[tuple[Place, str]
     txn.transcripts[source] = Transcript(number, now, source, list(given) if whole else sounds)
     repeated = total - sum(map(len, given.values()))
     lines.drop_empty_transcripts(txn, losers | ({number} if repeated == total else set()))
-    return Taken(number * (source in txn.transcripts), known is None, total, repeated)
+    return Receipt(number * (source in txn.transcripts), known is None, total, repeated)
 
 
 def _is_there(txn: Transaction, transcript: Transcript) -> bool:

@@ -60,7 +60,7 @@ def label(
     config: Config = None,
 ) -> None:
     """Name a topic, a collection or a term, or hide a term."""
-    from zrstream.service.commands.label_file import import_labels
+    from zrstream.service.commands.label_import import import_labels
 
     ids: dict[LabelKind, int | None] = {"topic": topic, "term": term, "collection": collection, "broad": broad}
     one_of(**{str(kind): number for kind, number in ids.items()}, **{"import": table})

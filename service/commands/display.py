@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from zrstream.index import Archive, Reach, Reader, Term, Topic, as_guess, fields_of, printable
+from zrstream.index import Archive, Clip, Reach, Reader, Term, Topic, as_guess, fields_of, printable
 
 SHOWN_FAILURES = 10
 
@@ -38,6 +38,11 @@ def named(number: int, label: str) -> str:
     return f"{number} {label}".strip()
 
 
+def word_of(said: Clip | Term) -> str:
+    """What a person wrote, or else a guess, marked as one."""
+    return said.label or as_guess(said.spelling)
+
+
 def heard_in(file: str, channel: str) -> str:
     return f"{file} ({channel})" if channel else file
 
@@ -61,7 +66,7 @@ def show_topic(topic: Topic, asked: int) -> None:
     print("Main recordings:", ", ".join(topic.files), end="\n\n")
     rows = [
         (
-            named(clip.term, clip.label or as_guess(clip.spelling)),
+            named(clip.term, word_of(clip)),
             heard_in(clip.file, clip.channel),
             clock(clip.start),
             clock(clip.end),
@@ -73,7 +78,7 @@ def show_topic(topic: Topic, asked: int) -> None:
 
 def show_term(term: Term) -> None:
     hidden = ", hidden from topics and summaries" if term.hidden else ""
-    name = named(term.id, term.label or as_guess(term.spelling))
+    name = named(term.id, word_of(term))
     name += f" (with {', '.join(map(str, term.namesakes))})" * bool(term.namesakes)
     print(f"Term {name}: said {len(term.clips)} time(s){hidden}. The most typical first.\n")
     if not term.clips:

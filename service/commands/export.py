@@ -25,7 +25,7 @@ from zrstream.service.commands.options import (
 )
 
 if TYPE_CHECKING:
-    from zrstream.index import Archive, Spot
+    from zrstream.index import Spot
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +80,7 @@ def export(
         else:
             written = export_files(reader, kind, folder, file or [], limit, unnamed)
             log.info("wrote %d file(s) in %s", len(written), folder)
-        if kind == "drafts" and not _can_spell(archive):
+        if kind == "drafts" and not archive.can_spell():
             log.info("nothing is guessed until `zrstream learn` has had enough transcripts")
         if kind == "labels" and not public:
             advise(archive)
@@ -119,7 +119,7 @@ def concordance(
             places = reader.search_text(text, limit)
         else:
             places = reader.search(audio or "", start or 0.0, end, limit, channel)
-        if not places and text is not None and not _can_spell(archive):
+        if not places and text is not None and not archive.can_spell():
             raise UsageError(
                 "nobody has named or marked that word; to find any word, `zrstream learn` some transcripts"
             )
@@ -127,10 +127,6 @@ def concordance(
             sure = term is not None and not doubtful
             raise UsageError("it has no places that are sure: give --doubtful" if sure else "nothing like it was found")
         log.info("wrote the clips and %s", write_concordance(reader, places, folder, f".{kind.lower().lstrip('.')}"))
-
-
-def _can_spell(archive: "Archive") -> bool:
-    return any(not lesson["problem"] for lesson in archive.status()["spelling"])
 
 
 COMMANDS = (export, concordance)

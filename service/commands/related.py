@@ -18,7 +18,7 @@ def related(
     config: Config = None,
 ) -> None:
     """List the recordings most like this one, or like a part of it, and the words that they share."""
-    from zrstream.service.commands.display import clock, heard_in, print_json, print_table, written
+    from zrstream.service.commands.display import clock, heard_in, print_json, print_table, word_of
 
     with open_store(store, config) as archive:
         relatives = (archive.public if public else archive).related(file, start or 0.0, end, limit)
@@ -29,7 +29,7 @@ def related(
     for each in relatives:
         words = (
             f"{clock(word.here.start)} here, {clock(word.there.start)} there: term {word.here.term} "
-            + written(word.here.label, word.here.spelling)
+            + word_of(word.here)
             for word in each.words
         )
         rows.append((heard_in(each.file, each.channel), f"{each.score:.1f}", "\n".join(words)))

@@ -47,7 +47,7 @@ def search(
             hits = reader.search_text(text or "", limit)
         else:
             hits = reader.search(audio, start or 0.0, end, limit, channel, text or "")
-        unspelt = audio is None and not hits and all(each["problem"] for each in archive.status()["spelling"])
+        unspelt = audio is None and not hits and not archive.can_spell()
     if as_json:
         print_json({"hits": hits})
     elif hits:
@@ -98,14 +98,14 @@ def learn(
     from zrstream.service.commands import display, outline
     from zrstream.service.settings import load_settings
     from zrstream.service.transcripts.folders import files_in
-    from zrstream.service.transcripts.intake import take_in
+    from zrstream.service.transcripts.intake import take_transcripts
 
     files = files_in(paths or [])
     tiers = tiers or list(load_settings(config, store=store).tiers)
     with open_store(store, config) as archive:
         if not (files or archive.spelling_is_due() or archive.status()["spelling"]):
             raise UsageError("give some transcripts, or a folder of them: zrstream learn PATH...")
-        for outcome in (outcomes := take_in(archive, [(path, tiers) for path in files])):
+        for outcome in (outcomes := take_transcripts(archive, [(path, tiers) for path in files])):
             for line in filter(None, (outcome.taken, outcome.problem)):
                 log.info("%s", line)
         if not files or any(each.taken for each in outcomes):

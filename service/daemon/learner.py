@@ -27,11 +27,11 @@ def due(archive: Archive, again: bool, settle_s: float = 0.0) -> list[str]:
 
 def learn_beside(archive: Archive, names: list[str], tiers: Sequence[str]) -> Iterator[Message]:
     """A file is read by the tiers that it was last taken in by, or else by `tiers`. A fault is told once."""
-    from zrstream.service.transcripts.intake import take_in
+    from zrstream.service.transcripts.intake import take_transcripts
 
     wanted, folder = set(names), archive.folder
     known = {folder / each.name: each for each in archive.sidecars() if each.name in wanted}
-    for outcome in take_in(archive, [(path, each.tiers or tiers) for path, each in known.items()]):
+    for outcome in take_transcripts(archive, [(path, each.tiers or tiers) for path, each in known.items()]):
         if outcome.taken:
             yield logging.INFO, outcome.taken
         if (problem := outcome.problem.partition("\n")[0]) not in ("", known[outcome.path].problem):

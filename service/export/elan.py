@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from zrstream.index import Tier, printable
 from zrstream.service.export.added_tiers import fitted, free_name
-from zrstream.service.export.spreadsheet import read_bytes
+from zrstream.service.export.saved_file import read_bytes
 from zrstream.service.transcripts.elan import path_of
 
 # ELAN shows a picture only for a video type.

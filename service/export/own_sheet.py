@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Self
 
 from zrstream.errors import UsageError
-from zrstream.service.export.spreadsheet import DELIMITERS, as_text, lines_of, names_of, plain, read_text, rows_of
+from zrstream.service.export.saved_file import read_text
+from zrstream.service.export.saved_sheet import DELIMITERS, lines_of, names_of, numbered_rows
+from zrstream.service.export.spreadsheet import as_text, unescaped
 
 SAMPLE_ROWS = 200
 HEADER_FILL = 0.7
@@ -28,7 +30,7 @@ class OwnSheet:
     def read(cls, path: Path) -> Self:
         text = read_text(path)
         delimiter = max(DELIMITERS, key=lambda delimiter: _regularity(text, delimiter))
-        lines, rows = list(lines_of(text)), rows_of(path, text, delimiter)
+        lines, rows = list(lines_of(text)), numbered_rows(path, text, delimiter)
         edges = [*(line - 1 for line, _ in rows), len(lines)]
         texts = ["".join(lines[edges[n] : edges[n + 1]]) for n in range(len(rows))]
         if not any(cell.strip() for _, row in rows for cell in row):
@@ -40,7 +42,7 @@ class OwnSheet:
         return max(map(len, self.rows))
 
     def column(self, number: int) -> list[str]:
-        return [plain(row[number]) if number < len(row) else "" for row in self.rows]
+        return [unescaped(row[number]) if number < len(row) else "" for row in self.rows]
 
     def header_above(self, first: int) -> int | None:
         """The first row above that one that is not a title: it fills nearly as many cells as the fullest."""

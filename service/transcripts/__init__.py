@@ -1,6 +1,6 @@
-"""Transcripts as linguists make them, read into sentences. Nothing here knows of the archive."""
+"""Transcripts as linguists make them, read into sentences."""
 
-from zrstream.service.transcripts.reading import SUFFIXES, is_transcript, read_transcript
+from zrstream.service.transcripts.reading import is_transcript, read_transcript
 from zrstream.service.transcripts.transcript import Line, Transcript
 
-__all__ = ["SUFFIXES", "Line", "Transcript", "is_transcript", "read_transcript"]
+__all__ = ["Line", "Transcript", "is_transcript", "read_transcript"]

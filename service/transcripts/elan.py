@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from zrstream.errors import UsageError
-from zrstream.service.export.spreadsheet import read_bytes
+from zrstream.service.export.saved_file import read_bytes
 from zrstream.service.transcripts.transcript import Document, Line, Tier
 
 Span = tuple[float, float]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 
 from zrstream.errors import UsageError
-from zrstream.index import Archive, RivalError, Sentence, Taken, printable
+from zrstream.index import Archive, Receipt, RivalError, Sentence, printable
 from zrstream.service.transcripts.reading import read_transcript
 from zrstream.service.transcripts.transcript import Transcript
 
@@ -28,7 +28,7 @@ class Outcome:
     transcript: Transcript | None = field(default=None, repr=False)  # until it is settled
 
 
-def take_in(archive: Archive, files: Sequence[tuple[Path, Sequence[str]]]) -> list[Outcome]:
+def take_transcripts(archive: Archive, files: Sequence[tuple[Path, Sequence[str]]]) -> list[Outcome]:
     """Each file comes with the tiers to take. Nothing is learned from them until `Archive.spell`."""
     outcomes: list[Outcome] = []
     for first in range(0, len(files), BATCH):
@@ -106,7 +106,7 @@ def _store(archive: Archive, outcome: Outcome, transcript: Transcript, meant: Me
         raise UsageError(f"some rows were left out: {problems}")
 
 
-def _summary(path: Path, transcript: Transcript, files: list[str], taken: Taken) -> str:
+def _summary(path: Path, transcript: Transcript, files: list[str], taken: Receipt) -> str:
     recordings = f"{len(set(files))} recordings" if len(set(files)) > 1 else files[0]
     tiers = f", from {', '.join(transcript.tiers)}" if transcript.tiers else ""
     counts = {

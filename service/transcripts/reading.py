@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from statistics import median
 
 from zrstream.errors import UsageError
-from zrstream.service.export.spreadsheet import WORKBOOKS
+from zrstream.service.export.saved_file import WORKBOOKS
 from zrstream.service.transcripts import elan, subtitles, table, textgrid
 from zrstream.service.transcripts.choice import choose
 from zrstream.service.transcripts.transcript import Document, Line, Tier, Transcript, shifted
@@ -22,7 +22,6 @@ READERS: dict[str, Callable[[Path], Document]] = {
     ".csv": table.read,
     ".tsv": table.read,
 }
-SUFFIXES = tuple(READERS)  # in lower case
 TABLES = (".txt", ".tab", *WORKBOOKS)  # tried as tables only if they are named outright
 
 WORD_S = 0.8  # a tier of single words whose usual one is shorter is aligned word by word
@@ -43,7 +42,7 @@ def is_transcript(path: Path) -> bool:
 def read_transcript(path: str | os.PathLike[str], tiers: Sequence[str] = ()) -> Transcript:
     """The sentences of the named `tiers`, or of the obvious ones. Raises `UsageError`, which names the file."""
     path = Path(path)
-    if path.suffix.lower() not in (*SUFFIXES, *TABLES):
+    if path.suffix.lower() not in (*READERS, *TABLES):
         raise UsageError(
             f"{path} is not a transcript: give ELAN (.eaf), .TextGrid, .srt, .vtt, or a table (.csv, .tsv)"
         )

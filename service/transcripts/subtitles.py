@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from zrstream.errors import UsageError
-from zrstream.service.export.spreadsheet import read_text
+from zrstream.service.export.saved_file import read_text
 from zrstream.service.transcripts.transcript import Document, Line, Tier
 
 CHAPTERS = "WEBVTT - topics found by zrstream"  # the first line of an export, which is no transcript

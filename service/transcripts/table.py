@@ -7,13 +7,14 @@ from pathlib import Path
 from statistics import median
 
 from zrstream.errors import UsageError
-from zrstream.service.export.spreadsheet import (
+from zrstream.service.export.saved_file import read_text
+from zrstream.service.export.saved_sheet import (
+    YES_OR_NO,
     Sheet,
     blaming,
     find_header,
     find_sheet,
     names_of,
-    read_text,
     seconds_of,
     unspoilt,
 )
@@ -30,7 +31,6 @@ COLUMNS = {  # lower-case names, with a space for each run of punctuation
     "duration": re.compile(rf"duration{_UNIT}"),
 }
 _MILLISECONDS = re.compile(r"\w+( time)? (ms|msec|milliseconds)")
-GUESSED = {"yes", "y", "true", "1"}
 NOT_SENTENCES = {"term", "topic", "voice", "kind", "clip"}  # columns of other exports
 HEAD_BYTES = 20_000
 LONG_S = 300  # if the usual row is longer, its times are not in seconds
@@ -57,7 +57,7 @@ def read(path: Path) -> Document:
     lines, untimed, guesses = defaultdict[str, list[Line]](list), defaultdict[str, int](int), 0
     for number, row in sheet.records():
         cells = {role: row[n] for role, n in roles.items()}
-        if cells.get("guessed", "").lower() in GUESSED:
+        if YES_OR_NO.get(cells.get("guessed", "").lower()):
             guesses += 1
             continue
         for n in (n for n in texts if row[n]):
@@ -79,12 +79,12 @@ def read(path: Path) -> Document:
     return Document([Tier("" if lone else name, tier, untimed=untimed[name]) for name, tier in lines.items()])
 
 
-def _words(name: str) -> str:
+def _spaced(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", name))
 
 
 def _role(name: str) -> str:
-    return next((role for role, pattern in COLUMNS.items() if pattern.fullmatch(_words(name))), "")
+    return next((role for role, pattern in COLUMNS.items() if pattern.fullmatch(_spaced(name))), "")
 
 
 def _roles(names: list[str]) -> dict[str, int]:
@@ -101,7 +101,7 @@ def _line(sheet: Sheet, row: list[str], roles: dict[str, int], text: str) -> Lin
     for n in roles["start"], roles["end"]:
         if (seconds := seconds_of(row[n])) is None:
             raise UsageError(f"{row[n]!r} is not a time; write 83.5 or 1:23.5")
-        times.append(seconds / 1000 if _MILLISECONDS.fullmatch(_words(sheet.header[n].lower())) else seconds)
+        times.append(seconds / 1000 if _MILLISECONDS.fullmatch(_spaced(sheet.header[n].lower())) else seconds)
     if times[1] < times[0]:
         raise UsageError(f"it ends at {cells['end']}, before it starts")
     if cells.get("file") == "":

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from zrstream.errors import UsageError
-from zrstream.service.export.spreadsheet import read_bytes
+from zrstream.service.export.saved_file import read_bytes
 from zrstream.service.transcripts.transcript import Document, Line, Tier
 
 # Praat saves UTF-16 as soon as a text has a letter outside ASCII.

@@ -62,23 +62,22 @@ def test_a_typed_sentence_lies_over_the_transcript_until_it_is_undone(nine):
     assert texts(nine, "tape09") == SAID
 
 
-@pytest.mark.parametrize(
-    ("bad", "reason"),
-    [
-        ([], "no sentences"),
-        ([Sentence("tape09", 500, 510, "Late")], "past the end"),
-        ([NINE[0], Sentence("tape99", 1, 2, "Lost")], "no file named tape99"),
-        ([NINE[0], Sentence("tape09", 3, 2, "Backwards")], "before the end"),
-        ([NINE[0], Sentence("tape09", 1, float("nan"), "No end")], "before the end"),
-        ([Sentence("tape09", 1, 2, "a\x1b[2J")], "control characters"),
-        ([Sentence("tape09", 1, 2, "a" * 20_001)], "over the limit"),
-    ],
-)
-def test_a_bad_transcript_loses_nothing(archive, bad, reason):
-    archive.learn("/texts/nine", NINE, spell=False)
-    with pytest.raises(UsageError, match=reason):
-        archive.learn("/texts/nine", bad)
-    assert texts(archive, "tape09") == SAID
+BAD = [
+    ([], "no sentences"),
+    ([Sentence("tape09", 500, 510, "Late")], "past the end"),
+    ([NINE[0], Sentence("tape99", 1, 2, "Lost")], "no file named tape99"),
+    ([NINE[0], Sentence("tape09", 3, 2, "Backwards")], "before the end"),
+    ([NINE[0], Sentence("tape09", 1, float("nan"), "No end")], "before the end"),
+    ([Sentence("tape09", 1, 2, "a\x1b[2J")], "control characters"),
+    ([Sentence("tape09", 1, 2, "a" * 20_001)], "over the limit"),
+]
+
+
+def test_a_bad_transcript_loses_nothing(nine):
+    for bad, reason in BAD:
+        with pytest.raises(UsageError, match=reason):
+            nine.learn("/texts/nine", bad)
+        assert texts(nine, "tape09") == SAID
 
 
 def test_it_follows_a_renamed_and_then_edited_file_and_shows_in_an_excerpt(nine, inbox):
@@ -184,7 +183,8 @@ def test_other_withdrawals_leave_the_speller_and_take_their_own_spellings(learne
     assert texts(learned, "tape17", guessed=True)
 
 
-def test_nothing_of_a_restricted_transcript_reaches_others(learned):
+def test_nothing_of_a_restricted_transcript_reaches_others(learned, monkeypatch):
+    monkeypatch.setattr(learning, "EPOCHS", 10)  # a poor speller will do
     learned.word("Numbatish", "tape09", NINE[1].start + 1, NINE[1].start + 2)
     own = guesses(learned)
     learned.restrict("tape09", **SECOND)

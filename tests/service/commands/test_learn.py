@@ -9,13 +9,13 @@ from writing import TRANSCRIPTS, sentences_of, taught, texts
 from zrstream.errors import UsageError
 from zrstream.index import Archive
 from zrstream.service.transcripts.folders import files_in
-from zrstream.service.transcripts.intake import take_in
+from zrstream.service.transcripts.intake import take_transcripts
 
 CUE = "1\n00:00:01,000 --> 00:00:03,000\n{}\n"
 
 
 def taken(archive, *paths):
-    return take_in(archive, [(path, ()) for path in files_in(paths)])
+    return take_transcripts(archive, [(path, ()) for path in files_in(paths)])
 
 
 def test_the_examples_find_their_recordings_from_anywhere(archive, tmp_path):

@@ -12,7 +12,7 @@ from using import put, rows
 
 from zrstream.errors import UsageError
 from zrstream.index import Archive
-from zrstream.service.commands.label_file import import_labels
+from zrstream.service.commands.label_import import import_labels
 
 LABEL = '=1+1 "蜂" <b>&amp; --> نحل'
 

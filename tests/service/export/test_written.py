@@ -19,7 +19,7 @@ from writing import SECRET, sentences_of, taught
 from zrstream.audio.clip import CONTEXT_S
 from zrstream.errors import UsageError
 from zrstream.index import TABLES
-from zrstream.service.commands.label_file import import_labels
+from zrstream.service.commands.label_import import import_labels
 from zrstream.service.export.annotations import copy_writers
 from zrstream.service.export.concordance import concordance_zip, write_concordance
 from zrstream.service.export.exports import export_files, export_table
