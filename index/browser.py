@@ -9,8 +9,8 @@ from zrstream.errors import UsageError
 from zrstream.index.query.audience import Asking
 from zrstream.index.query.names import Names
 from zrstream.index.query.playback import Deck
-from zrstream.index.query.shelf import Entry, entries, page, recording_named
-from zrstream.index.query.topic_map import Spot, topic_map
+from zrstream.index.query.shelf import Entry, entries, recording_named, shelf
+from zrstream.index.query.topic_map import MappedTopic, topic_map
 from zrstream.index.store.records import LABEL_KINDS
 
 _SALT = secrets.token_hex()  # so that no guess at a restricted name can be checked against a version
@@ -29,7 +29,7 @@ class Browser:
     def __init__(self, asking: Asking) -> None:
         self._asking = asking
 
-    def extent(self) -> tuple[int, float]:
+    def size(self) -> tuple[int, float]:
         """How many recordings count, and their seconds."""
         with self._asking() as audience:
             recordings = audience.recordings()
@@ -47,7 +47,7 @@ class Browser:
     ) -> tuple[int, list[Entry]]:
         """How many files have the text in their name and speech on the topic, and the entries of a part of them."""
         with self._asking() as audience:
-            return page(audience, text, topic, newest, part)
+            return shelf(audience, text, topic, newest, part)
 
     def entries(self, name: str) -> list[Entry]:
         """Those of one file."""
@@ -65,6 +65,6 @@ class Browser:
         """A span of a recording's samples, with silence where it is closed and past its end."""
         return deck.samples(self._asking, name, channel, span)
 
-    def topic_map(self) -> list[Spot]:
+    def topic_map(self) -> list[MappedTopic]:
         with self._asking() as audience:
             return topic_map(audience)

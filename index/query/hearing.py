@@ -7,9 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from zrstream.arrays import Floats, Ints, Samples
 from zrstream.errors import AudioError, UsageError
+from zrstream.extent import merged, without
 from zrstream.graph.link import regions_of
 from zrstream.index.ingest.file_states import recordings_of, signature_of
 from zrstream.index.query.audience import Asking, Audience
@@ -32,6 +34,14 @@ class Heard:
     samples: Samples | None  # with a little context; None if no file can be read for it now
 
 
+class Source(NamedTuple):
+    """A file that holds a recording."""
+
+    path: Path
+    channel: str
+    length_s: float | None  # if its index can be trusted
+
+
 def relink_advice(folder: Path | str) -> str:
     return (
         f"Is {printable(str(folder))} mounted? If the recordings have moved or were copied here, "
@@ -46,16 +56,21 @@ def whole_copies(txn: Transaction, recording: Recording) -> list[Recording]:
     return [recording, *(copy for copy in whole if abs(copy.offset or 0) < WHOLE_COPY_S * FRAME_RATE)]
 
 
-def sources_of(txn: Transaction, recording: Recording) -> list[tuple[Path, str, float | None]]:
-    """Where it can be heard, best first: a path, the channel, and the file's length if its index can be trusted."""
-    found = []
-    for member in whole_copies(txn, recording):
+def sources_for(audience: Audience, recording: Recording) -> list[Source]:
+    """Where it can be heard, best first. A copy of which more is closed may hold what was cut from it, and is none."""
+    txn, found, slack = audience.txn, [], round(WHOLE_COPY_S * FRAME_RATE)
+    closed = merged([(start - slack, end + slack) for start, end in audience.closed(recording)])
+    for member in (each for each in whole_copies(txn, recording) if not without(audience.closed(each), closed)):
         content = txn.contents[member.content]
         for file in (txn.files[name] for name in content.names):
             path = Path(txn.header.folder, file.name)
             if not (file.queued or file.error or file.withdrawn) and _unchanged(path, file.signature):
-                found.append((path, member.channel, None if content.note else content.seconds))
+                found.append(Source(path, member.channel, None if content.note else content.seconds))
     return found
+
+
+def sources_of(txn: Transaction, recording: Recording) -> list[Source]:
+    return sources_for(Audience(txn), recording)
 
 
 def _unchanged(path: Path, signature: Signature) -> bool:
@@ -86,7 +101,7 @@ def listen(asking: Asking, clips: Iterable[Clip], threads: int) -> dict[Clip, He
         for clip in dict.fromkeys(clips):
             if recording := _recording(audience, names, clip):
                 wanted[recording.id].append(clip)
-        sources = {each: sources_of(audience.txn, audience.txn.recordings[each]) for each in wanted}
+        sources = {each: sources_for(audience, audience.txn.recordings[each]) for each in wanted}
 
     def read(sound: str) -> list[Samples | None]:
         spans = [with_context(clip.start, clip.end) for clip in wanted[sound]]

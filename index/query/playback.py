@@ -12,7 +12,7 @@ import numpy as np
 from zrstream.arrays import Samples
 from zrstream.errors import AudioError
 from zrstream.index.query.audience import GUARD_FRAMES, Asking
-from zrstream.index.query.hearing import WHOLE_COPY_S, sources_of
+from zrstream.index.query.hearing import WHOLE_COPY_S, Source, sources_for
 from zrstream.index.query.shelf import recording_named
 from zrstream.timebase import FRAME_SAMPLES, SAMPLE_RATE
 
@@ -47,7 +47,7 @@ class Deck:
     def samples(self, asking: Asking, name: str, channel: str, span: range) -> Samples:
         with asking() as audience:
             recording = recording_named(audience, name, channel)
-            sources = sources_of(audience.txn, recording)
+            sources = sources_for(audience, recording)
         samples = self._read(recording.id, sources, span)
         with asking() as audience:  # afresh, since reading may have been slow
             closed = audience.closed(recording_named(audience, name, channel))
@@ -56,7 +56,7 @@ class Deck:
             samples[max(0, low - span.start) : max(0, high - span.start)] = 0
         return samples
 
-    def _read(self, sound: str, sources: list[tuple[Path, str, float | None]], span: range) -> Samples:
+    def _read(self, sound: str, sources: list[Source], span: range) -> Samples:
         from zrstream.audio.clip import play
 
         for path, channel, length_s in sources:

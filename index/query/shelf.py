@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from zrstream.errors import UsageError
 from zrstream.extent import Extent
+from zrstream.index.decisions import labels
 from zrstream.index.ingest.file_states import WHOLE, recordings_of
 from zrstream.index.query.audience import Audience
 from zrstream.index.query.names import Names
@@ -15,8 +16,6 @@ from zrstream.index.store.records import File, Recording, printable
 from zrstream.timebase import FRAME_RATE
 
 _ACCENTS = re.compile("[\u0300-\u036f]")  # not all marks: those of Indic scripts are vowels
-
-Seconds = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -31,8 +30,8 @@ class Entry:
     added: str = ""  # the day
     audible: bool = False
     stretches: list[tuple[float, float, int]] = field(default_factory=list)  # start, end and main topic
-    closed: list[Seconds] = field(default_factory=list)  # what the audience may not hear
-    restricted: list[Seconds] = field(default_factory=list)  # for the curator: what others may not
+    closed: list[tuple[float, float]] = field(default_factory=list)  # what the audience may not hear
+    restricted: list[tuple[float, float]] = field(default_factory=list)  # for the curator: what others may not
 
 
 def recording_named(audience: Audience, name: str, channel: str) -> Recording:
@@ -64,23 +63,27 @@ def entries(audience: Audience, file: File) -> list[Entry]:
     ] or [Entry(name, file.state, file.reason)]
 
 
-def _seconds(extents: list[Extent], recording: Recording) -> list[Seconds]:
+def _seconds(extents: list[Extent], recording: Recording) -> list[tuple[float, float]]:
     return [(max(0, start) / FRAME_RATE, round(min(end / FRAME_RATE, recording.seconds), 2)) for start, end in extents]
 
 
-def page(audience: Audience, text: str, topic: int | None, newest: bool, part: slice) -> tuple[int, list[Entry]]:
+def shelf(audience: Audience, text: str, topic: int | None, newest: bool, part: slice) -> tuple[int, list[Entry]]:
     """How many files have the text in their name and speech on the topic, and the entries of some of them."""
     txn, text = audience.txn, _folded(text.strip())
-    files = [file for file in txn.files.values() if text in _folded(printable(file.name)) and audience.knows_file(file)]
-    if topic is not None:
-        passages = (passage for passage, rows in txn.mixtures.items() if topic in rows["topic"])
-        stretches = (each for passage in passages for each in stretches_of(audience, passage))
-        names = {each.recording.name for each in stretches if each.topics[0][0] == topic}
-        files = [file for file in files if file.name in names]
+    among = txn.files.values() if topic is None else (txn.files[name] for name in _names_on(audience, topic))
+    files = [file for file in among if text in _folded(printable(file.name)) and audience.knows_file(file)]
     files.sort(key=lambda file: printable(file.name))
     if newest:
         files.sort(key=lambda file: [day_of(of.added) for of in recordings_of(txn, file.digest)[:1]], reverse=True)
     return len(files), [entry for file in files[part] for entry in entries(audience, file)]
+
+
+def _names_on(audience: Audience, topic: int) -> set[str]:
+    """Of the recordings that have a stretch on a topic, or on its successor."""
+    topic = labels.successor(audience.txn, "topic", topic)
+    passages = (passage for passage, rows in audience.txn.mixtures.items() if topic in rows["topic"].tolist())
+    stretches = (each for passage in passages for each in stretches_of(audience, passage))
+    return {each.recording.name for each in stretches if each.topics[0][0] == topic}
 
 
 def _folded(text: str) -> str:

@@ -16,7 +16,7 @@ MAX_CELLS = 5_000_000  # of terms × topics; a larger table is sampled
 
 
 @dataclass(frozen=True)
-class Spot:
+class MappedTopic:
     """A topic on the map. Those that lie close share more terms."""
 
     topic: int
@@ -26,7 +26,7 @@ class Spot:
     minutes: dict[str, float]  # of speech, by the day that it was added; "" if that is not known
 
 
-def topic_map(audience: Audience) -> list[Spot]:
+def topic_map(audience: Audience) -> list[MappedTopic]:
     if not (topics := [outline.id for outline in audience.outlines() if outline.recordings]):
         return []
     frames = defaultdict[int, Counter[str]](Counter)
@@ -35,7 +35,7 @@ def topic_map(audience: Audience) -> list[Spot]:
             frames[stretch.topics[0][0]][day_of(recording.added)] += round(stretch.frames)
     likeness = _likeness(audience, topics)
     return [
-        Spot(
+        MappedTopic(
             topic,
             round(x, 3),
             round(y, 3),

@@ -15,16 +15,16 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 
 from zrstream.errors import AudioError, UsageError, ZrstreamError
 from zrstream.index import Deck, Resident
-from zrstream.service.web import browsing, deciding, finding, guard, sound
+from zrstream.service.web import browsing, deciding, guard, searching, sound
 from zrstream.service.web.chores import keep_house, warm_up
 from zrstream.service.web.invitations import Invitations
-from zrstream.service.web.page import page
+from zrstream.service.web.page import page_html
 from zrstream.service.web.routes import COSTS, THREADS, ConflictError, Route, Visit
 from zrstream.service.web.shown import as_json
 
 log = logging.getLogger(__name__)
 
-ROUTES = (*browsing.ROUTES, *sound.ROUTES, *finding.ROUTES, *deciding.ROUTES)
+ROUTES = (*browsing.ROUTES, *sound.ROUTES, *searching.ROUTES, *deciding.ROUTES)
 MAX_BODY_BYTES = 8_000_000
 COOKIE_S = 90 * 86_400
 BODY_S = 60
@@ -68,7 +68,7 @@ class Site:
         """The page holds nothing of the archive. A link's key moves from the address into a cookie."""
         self._pace.charge(_address(request), 1)
         if (key := request.query_params.get("key")) is None:
-            return HTMLResponse(page())
+            return HTMLResponse(page_html())
         if self._invitations.of(key) is None:
             return RedirectResponse("./#/refused", 303)
         response, secure = RedirectResponse("./", 303), request.url.scheme == "https"
@@ -114,7 +114,8 @@ async def _arguments(route: Route, request: Request) -> msgspec.Struct:
         body = bytearray()
         with anyio.fail_after(BODY_S):
             async for chunk in request.stream():
-                if len(body := body + chunk) > MAX_BODY_BYTES:
+                body += chunk
+                if len(body) > MAX_BODY_BYTES:
                     raise HTTPException(413, f"a request is at most {MAX_BODY_BYTES // 10**6} MB")
         return msgspec.json.decode(body, type=route.arguments)
     except (msgspec.DecodeError, UnicodeError) as error:

@@ -1,34 +1,24 @@
 """Routes that show topics, words, recordings and the archive's state."""
 
 from functools import partial
-from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from zrstream.errors import UsageError
-from zrstream.index import Clip, Reader, fields_of
 from zrstream.service.commands.outline import topics_json
 from zrstream.service.web import shown
-from zrstream.service.web.routes import Nothing, Number, Place, Route, Text, Visit
+from zrstream.service.web.routes import Limit, Named, Nothing, Number, Paging, Place, Route, Text, Visit
 
-MAX_ROWS = 1000
 MAX_TRANSCRIPT_S = 600
 RELATED = 6
 FAILURES = 200
+NO_TOPICS = "There are no topics yet."  # why not would tell a listener of restricted speech
 
-Limit = Annotated[int, Meta(ge=1, le=MAX_ROWS)]
 
-
-class Listing(Struct):
+class Listing(Paging):
     name: Text = ""
     topic: Number | None = None
     newest: bool = False
-    offset: Number = 0
-    limit: Limit = 50
-
-
-class Named(Struct):
-    file: Text
 
 
 class Numbered(Struct):
@@ -36,15 +26,10 @@ class Numbered(Struct):
     limit: Limit = 20
 
 
-def with_sentences(reader: Reader, places: list[Any]) -> list[dict[str, Any]]:
-    return [
-        fields_of(place) | {"sentence": said} for place, said in zip(places, reader.sentences_at(places), strict=True)
-    ]
-
-
 def overview(visit: Visit, asked: Nothing) -> object:
     """The versions are read first, so that a change meanwhile is noticed."""
-    return {"role": visit.role, "versions": visit.reader.browser.versions()} | shown.overview(visit.reader)
+    found = {"role": visit.role, "versions": visit.reader.browser.versions()} | shown.overview(visit.reader)
+    return found | {"empty": NO_TOPICS} if found["empty"] and visit.role == "listener" else found
 
 
 def topics(visit: Visit, asked: Nothing) -> object:
@@ -57,20 +42,19 @@ def versions(visit: Visit, asked: Nothing) -> object:
 
 def topic(visit: Visit, asked: Numbered) -> object:
     """Also of an id that has ended. Each clip comes with its sentence."""
-    return shown.topic(visit.reader.topic(asked.id), partial(with_sentences, visit.reader))
+    return shown.topic(visit.reader.topic(asked.id), partial(shown.with_sentences, visit.reader))
 
 
 def term(visit: Visit, asked: Numbered) -> object:
     reader = visit.reader
     found = reader.term(asked.id)
     summary = [clip for clip in shown.clips_of(reader.topics()) if clip.term == found.id]
-    clips: list[Clip] = (shown.starting_with(summary[0], found.clips) if summary else found.clips)[: asked.limit]
-    return shown.term(reader, found, clips) | {"clips": with_sentences(reader, clips)}
+    clips = (shown.starting_with(summary[0], found.clips) if summary else found.clips)[: asked.limit]
+    return shown.term(reader, found, clips) | {"clips": shown.with_sentences(reader, clips)}
 
 
 def recordings(visit: Visit, asked: Listing) -> object:
-    part = slice(asked.offset, asked.offset + asked.limit)
-    total, entries = visit.reader.browser.shelf(asked.name, asked.topic, asked.newest, part)
+    total, entries = visit.reader.browser.shelf(asked.name, asked.topic, asked.newest, asked.part)
     return {"total": total, "entries": entries}
 
 

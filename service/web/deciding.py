@@ -6,9 +6,8 @@ from msgspec import Struct
 
 from zrstream.errors import UsageError
 from zrstream.index import Archive, ConsentKind, LabelKind
-from zrstream.service.web.browsing import Listing, Named
-from zrstream.service.web.chores import apart
-from zrstream.service.web.routes import ConflictError, Number, Place, Route, Seconds, Text, Visit
+from zrstream.service.web.apart import apart
+from zrstream.service.web.routes import ConflictError, Named, Number, Paging, Place, Route, Seconds, Text, Visit
 
 
 class Naming(Struct):
@@ -43,6 +42,7 @@ class Correcting(Struct):
 
 class Undoing(Struct):
     id: Number
+    was: Text | None = None  # its text, where the sender chose it from a list
 
 
 class Closing(Struct):
@@ -74,10 +74,10 @@ def _decisions(archive: Archive) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
-def decisions(visit: Visit, asked: Listing) -> object:
+def decisions(visit: Visit, asked: Paging) -> object:
     """The latest first."""
     found = _decisions(visit.archive)[::-1]
-    return {"total": len(found), "decisions": found[asked.offset : asked.offset + asked.limit]}
+    return {"total": len(found), "decisions": found[asked.part]}
 
 
 def _labelled(archive: Archive, kind: LabelKind, number: int) -> tuple[int, str]:
@@ -108,15 +108,21 @@ def transcribe(visit: Visit, asked: Typed) -> object:
 
 
 def word(visit: Visit, asked: Marking) -> object:
-    name = _stored_name(visit.archive, asked.file)
-    return {"id": visit.archive.word(asked.text, name, asked.start, asked.end, asked.wrong, asked.channel)}
+    archive, middle = visit.archive, (asked.start + asked.end) / 2
+    name = _stored_name(archive, asked.file)
+    there = (each for each in archive.marks(asked.text) if (each.file, each.channel) == (name, asked.channel))
+    if any(each.start <= middle < each.end and each.wrong != asked.wrong for each in there):
+        theirs = "right" if asked.wrong else "wrong"
+        raise ConflictError(f"someone has marked that place {theirs}. To change that, take their mark back first")
+    return {"id": archive.word(asked.text, name, asked.start, asked.end, asked.wrong, asked.channel)}
 
 
 def undo(visit: Visit, asked: Undoing) -> None:
     """A name, a sentence or a mark."""
-    if any(
-        each["id"] == asked.id and each["kind"] in ("merge", "split", "assign") for each in _decisions(visit.archive)
-    ):
+    found = next((each for each in _decisions(visit.archive) if each["id"] == asked.id), None)
+    if found is None or asked.was not in (None, found["text"]):
+        raise ConflictError("someone else has just changed that, or taken it back, so nothing was done")
+    if found["kind"] in ("merge", "split", "assign"):
         raise UsageError("a correction is undone through /api/correct")
     visit.archive.undo(asked.id)
 

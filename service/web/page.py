@@ -9,8 +9,8 @@ from importlib.resources import files
 from zrstream.service.web.shown import as_json
 
 # They share one scope, since a browser loads no modules from a disk. The last starts the page.
-SCRIPTS = """elements store player places editing topics topic word dotplot recordings recording waveform transcript
-    related search microphone map archive router"""
+SCRIPTS = """elements asking overview dock player places editing topics topic word dotplot recordings recording
+    waveform transcript related search microphone map archive pulse router"""
 STYLES = "base topics places recordings map"
 
 
@@ -33,7 +33,7 @@ def policy(live: bool) -> str:
     )
 
 
-def page(report: object = None) -> bytes:
+def page_html(report: object = None) -> bytes:
     """With a report's data inside, or with none, to ask a server. No "<" is left in the data to end its element."""
     parts = _parts() | {"data": as_json(report).replace("<", "\\u003c"), "policy": policy(report is None)}
     return re.sub(r"\{\{(\w+)\}\}", lambda match: parts[match[1]], parts["html"]).encode()

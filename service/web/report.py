@@ -13,7 +13,7 @@ from zrstream.audio.clip import encode
 from zrstream.errors import AudioError, UsageError
 from zrstream.index import Clip, Reader, fields_of, relink_advice, replacing
 from zrstream.service.web import shown
-from zrstream.service.web.page import page as page_with
+from zrstream.service.web.page import page_html
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def write_report(reader: Reader, folder: Path, threads: int = 1, partial: bool =
             with ThreadPoolExecutor(threads) as pool:
                 list(pool.map(_write_clip, audio, audio.values()))
             with replacing(page, mode=0o666) as file:
-                file.write(page_with(data))
+                file.write(page_html(data))
             used = set(audio)
     finally:
         for path in _clips_in(folder) - used:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, Literal, get_type_hints
 
 from msgspec import Meta, Struct
@@ -22,11 +23,12 @@ COSTS: dict[Lane, int] = {
     "refitting": 20,
 }
 THREADS: dict[Lane, int] = dict.fromkeys(COSTS, 1) | {"quick": 8, "playing": 8}
-MAX_S = 48 * 3600
+MAX_S, MAX_ROWS = 48 * 3600, 1000
 
 Text = Annotated[str, Meta(max_length=4096, pattern=r"^[^\x00]*$")]
 Seconds = Annotated[float, Meta(ge=0, le=MAX_S)]
 Number = Annotated[int, Meta(ge=0, lt=1 << 31)]
+Limit = Annotated[int, Meta(ge=1, le=MAX_ROWS)]
 
 
 class ConflictError(Exception):
@@ -39,6 +41,19 @@ class ConflictError(Exception):
 
 class Nothing(Struct):
     """The arguments of a route that takes none."""
+
+
+class Named(Struct):
+    file: Text
+
+
+class Paging(Struct):
+    offset: Number = 0
+    limit: Limit = 50
+
+    @property
+    def part(self) -> slice:
+        return slice(self.offset, self.offset + self.limit)
 
 
 class Place(Struct, kw_only=True):
@@ -76,6 +91,6 @@ class Route:
     answer: Callable[[Visit, Any], object]  # gives a response, or what is to be sent as JSON
     lane: Lane = "quick"
 
-    @property
+    @cached_property
     def arguments(self) -> type[Struct]:
         return get_type_hints(self.answer)["asked"]

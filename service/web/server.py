@@ -14,8 +14,8 @@ import uvicorn
 from zrstream.errors import UsageError
 from zrstream.index import Resident
 from zrstream.service.daemon.notify import Notifier
+from zrstream.service.web.apart import abandon
 from zrstream.service.web.app import Site
-from zrstream.service.web.chores import abandon
 from zrstream.service.web.invitations import Invitations, link
 
 log = logging.getLogger(__name__)

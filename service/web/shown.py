@@ -18,7 +18,7 @@ def as_json(value: object) -> str:
 
 
 def overview(reader: Reader) -> dict[str, Any]:
-    found, (recordings, seconds) = topics_json(reader), reader.browser.extent()
+    found, (recordings, seconds) = topics_json(reader), reader.browser.size()
     return found | {
         "title": printable(reader.folder.name),
         "recordings": recordings,
@@ -30,6 +30,12 @@ def overview(reader: Reader) -> dict[str, Any]:
 def clips_of(topics: list[Topic]) -> list[Clip]:
     """Those of their summaries and of their keywords."""
     return [clip for topic in topics for clip in (*topic.clips, *topic.keyword_clips)]
+
+
+def with_sentences(reader: Reader, places: list[Any]) -> list[dict[str, Any]]:
+    """Clips or hits, each with the sentence around it."""
+    sentences = reader.sentences_at(places)
+    return [fields_of(place) | {"sentence": said} for place, said in zip(places, sentences, strict=True)]
 
 
 def topic(found: Topic, described: Callable[[list[Clip]], object]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ function figures(status) {
   const all = Object.values(files).reduce((sum, count) => sum + count, 0), gigabytes = bytes => `${(bytes / 1e9).toFixed(bytes < 1e10 ? 1 : 0)} GB`;
   const doing = paused ? `Paused: ${paused}` : waiting || (!running ? "new recordings are not being taken in: “zrstream watch” is not running"
     : backlog ? `reading ${plural(backlog, "file")}${left ? `, with about ${duration(left)} to go` : ""}` : "up to date, and watching for new recordings");
-  const tile = (value, name) => el("div", {}, el("dt", {}, name), el("dd", {}, value.toLocaleString("en")));
+  const tile = (value, name) => el("div", {}, el("dt", {}, name), el("dd", {}, numeral(value)));
   return [
     el("p.lead", {}, sentenceCase(doing)),
     backlog > 0 && el("progress", { max: all, value: all - backlog, "aria-label": "Files read" }),
@@ -24,17 +24,17 @@ function failureRow([file, reason]) {
   return el("li.place", {}, el("div.said", {}, el("p", {}, text(breakable(file))), note(sentenceCase(reason))), el("div.actions", {}, button(".quiet", again, "Try again")));
 }
 
-function undoButton(slot, { id, kind }) {
+function undoButton(slot, { id, kind, text: was }) {
   if (kind in CLOSINGS) {
     return opener(slot, ".quiet", `lift ${id}`, "Lift…", async () => ({
       contents: [el("p", {}, "This will be let in again:"), reachList((await send("lift", { id })).reach)],
       verb: "Lift",
-      submit: () => change(() => send("lift", { id, trial: false }), kind === "withdrawal" ? "Lifted. It returns once it has been read again." : "Lifted."),
+      submit: () => change(() => send("lift", { id, trial: false }), CLOSINGS[kind].lifted),
     }));
   }
-  const takeBack = () => ["merge", "split", "assign"].includes(kind) ? undoCorrection({ id }) : send("undo", { id });
+  const takeBack = () => ["merge", "split", "assign"].includes(kind) ? undoCorrection({ id }) : send("undo", { id, was });
   const contents = el("p", {}, kind === "transcript" ? "All of its sentences will be dropped. Its file is not touched." : "Take this decision back?");
-  return opener(slot, ".quiet", `undo ${id}`, "Undo…", () => ({ contents, verb: "Undo", submit: () => change(takeBack, "Undone.") }));
+  return opener(slot, ".quiet", `undo ${id}`, "Undo…", () => ({ contents, verb: "Undo", submit: () => change(takeBack, UNDONE) }));
 }
 
 function decisionRow(decision) {
@@ -42,14 +42,14 @@ function decisionRow(decision) {
   const where = file && el("a", { href: placeAddress({ file, start, end }) }, fileName(decision), start !== "" && ` ${clock(start)}`);
   return el("li.place", {},
     el("div.said", {},
-      el("p", {}, el("b", {}, sentenceCase(kind).slice(0, -1)), words && [": ", text(words)]),
+      el("p", {}, el("b", {}, capitalised(kind)), words && [": ", text(words)]),
       note(facts(new Date(time * 1000).toLocaleString(), place, where))),
     el("div.actions", {}, undoButton(slot, decision)), slot);
 }
 
-async function archiveView(parameters, signal) {
-  const limit = Math.min(+parameters.shown || DECISIONS, REQUEST_ROWS);
-  const [status, { total, decisions }] = await Promise.all([ask("status"), ask("decisions", { limit })]);
+const archiveData = ({ shown }) => Promise.all([ask("status"), ask("decisions", { limit: Math.min(+shown || DECISIONS, REQUEST_ROWS) })]);
+
+function archiveView({ parameters, signal, data: [status, { total, decisions }] }) {
   const state = el("div", {}, figures(status)), { failures, files } = status;
   const timer = setInterval(() => signal.aborted ? clearInterval(timer) : ask("status").then(now => fill(state, figures(now)), () => null), STATUS_MS);
   return ["Archive", [

@@ -1,15 +1,18 @@
 // The forms with which a curator changes things. They open in the page, so that nothing is covered.
 
+const UNDONE = "Undone.", PATIENCE_MS = 300;
+
 /** Does a change, shows its result, and offers to take it back. It gives whether the change was made. */
-async function change(work, done, takeBack, drawing) {
-  const patience = setTimeout(notify, 300, "Working… You can go on listening.");
+async function change(work, done, takeBack, { drawing, undone = UNDONE } = {}) {
+  const patience = setTimeout(notify, PATIENCE_MS, "Working… You can go on listening.");
   try {
     changing++;
     const result = await work().finally(() => clearTimeout(patience));
     await redraw(drawing);
-    notify(done, takeBack && result?.id !== null && button("", () => change(() => takeBack(result), "Undone."), "Undo"));
+    notify(done, takeBack && result?.id !== null && button("", () => change(() => takeBack(result), undone), "Undo"));
     return true;
   } catch (error) {
+    if (error.status === 409 && error.now === null) await redraw();  // to show what someone else has done
     complain(error);
     return false;
   } finally {
@@ -82,20 +85,30 @@ function reachList(reach) {
 }
 
 const CLOSINGS = {
-  restriction: ["Restrict", "Only curators will hear or find this, and reports will leave it out:", "It is restricted."],
-  withdrawal: ["Withdraw", "This will be erased from the archive for everyone, curators too. The audio files are not touched, and earlier reports, exports and backups still hold it:", "It is withdrawn."],
+  restriction: {
+    verb: "Restrict",
+    warning: "Only curators will hear or find this, and reports will leave it out:",
+    done: "It is restricted.",
+    lifted: UNDONE,
+  },
+  withdrawal: {
+    verb: "Withdraw",
+    warning: "This will be erased from the archive for everyone, curators too. The audio files are not touched, and earlier reports, exports and backups still hold it:",
+    done: "It is withdrawn.",
+    lifted: `${UNDONE} It returns once “zrstream watch” or “zrstream index” has read its file again.`,
+  },
 };
 
 /** It asks first, and lists the copies that go with it. `chosen` gives the file and any stretch of it. */
 function closeButton(slot, kind, chosen) {
-  const [verb, warning, done] = CLOSINGS[kind];
+  const { verb, warning, done, lifted } = CLOSINGS[kind];
   return opener(slot, ".quiet", kind, [kind === "restriction" && icon("lock"), `${verb}…`], async () => {
     const asked = { kind, ...chosen() }, { reach } = await send("close", asked);
     return {
       contents: [el("p", {}, warning), reachList(reach)],
       verb,
       grave: kind === "withdrawal",
-      submit: () => change(() => send("close", { ...asked, trial: false }), done, ({ id }) => send("lift", { id, trial: false })),
+      submit: () => change(() => send("close", { ...asked, trial: false }), done, ({ id }) => send("lift", { id, trial: false }), { undone: lifted }),
     };
   });
 }

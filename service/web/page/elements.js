@@ -52,8 +52,11 @@ function clock(seconds, decimals = 0) {
 }
 
 const times = (start, end) => `${clock(start)}–${clock(end)}`;
-const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const numeral = count => String(count).replace(/\B(?=(\d{3})+$)/g, ",");  // loading a locale would delay the first view
+const plural = (count, noun) => `${numeral(count)} ${noun}${count === 1 ? "" : "s"}`;
 const percent = share => share < 0.01 ? "Under 1%" : `${Math.round(share * 100)}%`;
+const capitalised = words => words.charAt(0).toUpperCase() + words.slice(1);
+const sentenceCase = words => capitalised(words) + (/[.?]$/.test(words) ? "" : ".");
 const facts = (...parts) => present(parts).flatMap((part, n) => n ? [" · ", part] : [part]);
 
 function duration(seconds) {
@@ -73,3 +76,4 @@ const fileName = place => el("bdi.file", { title: place.file }, breakable(baseNa
 
 /** What the machine guessed never looks like what a person wrote. */
 const spelt = (words, guessed) => guessed ? el("bdi.guess", { title: "A guess" }, words, "?") : text(words);
+const plainlySpelt = keyword => keyword.text + (keyword.guessed ? "?" : "");

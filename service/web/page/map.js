@@ -31,13 +31,13 @@ function mapPicture(spots) {
   const discs = discsOf(spots, width, height), byTopic = new Map(discs.map(disc => [disc.topic, disc]));
   const lines = discs.flatMap(one => one.near.map(id => byTopic.get(id)).map(other => other && svg("line", { x1: one.x, y1: one.y, x2: other.x, y2: other.y })));
   const drawn = ({ topic, x, y, r, total, recent }) => {
-    const keyword = topics.get(topic)?.keywords?.[0], named = topics.get(topic)?.label || !keyword;
-    const letters = [...new Intl.Segmenter().segment(named ? topicName(topic) : keyword.text + (keyword.guessed ? "?" : ""))].map(each => each.segment);
+    const keyword = hintsOf(topic)[0];
+    const letters = [...new Intl.Segmenter().segment(keyword ? plainlySpelt(keyword) : topicName(topic))].map(each => each.segment);
     const circle = (radius, more) => svg("circle", { cx: x, cy: y, r: radius, fill: colourOf(topic), ...more });
     return svg("a", { href: topicAddress(topic), "aria-label": topicName(topic) },
       circle(r, { class: "ground" }), circle(r, { class: "rim" }), circle(r * Math.sqrt(Math.max(0, 1 - recent / (total || 1)))),
       r > 14 && recent < total / 2 && svg("text", { x, y, class: "number" }, `${topic}`),
-      svg("text", { x, y: y + r + 14, class: !named && keyword.guessed ? "guess" : "" }, letters.slice(0, NAME_LETTERS).join("") + (letters.length > NAME_LETTERS ? "…" : "")));
+      svg("text", { x, y: y + r + 14, class: keyword?.guessed ? "guess" : "" }, letters.slice(0, NAME_LETTERS).join("") + (letters.length > NAME_LETTERS ? "…" : "")));
   };
   const top = Math.min(...discs.map(({ y, r }) => y - r)) - NAME_PX, bottom = Math.max(...discs.map(({ y, r }) => y + r)) + 2 * NAME_PX;
   return svg("svg", { class: "map", viewBox: `0 ${top} ${width} ${bottom - top}`, role: "group", "aria-label": "Map of the topics" }, lines, discs.map(drawn));
@@ -50,8 +50,8 @@ function growthLine(spot, days, most) {
   return svg("svg", { class: "growth", viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": true }, svg("polygon", { points: `0,1 ${points.join(" ")} 1,1`, fill: colourOf(spot.topic) }));
 }
 
-async function mapView(parameters) {
-  const found = await ask("map"), days = [...new Set(found.flatMap(spot => Object.keys(spot.minutes)))].sort();
+function mapView({ parameters, data: found }) {
+  const days = [...new Set(found.flatMap(spot => Object.keys(spot.minutes)))].sort();
   if (!found.length) return ["Map", [heading("Map"), note(archive.empty)]];
   const since = parameters.since ?? (days.length > 1 ? days.at(-1) : "");
   const spots = found.map(spot => ({ ...spot, total: minutesOf(spot), recent: since ? minutesOf(spot, day => day >= since) : 0 }));

@@ -1,7 +1,8 @@
-// The one player, and the dock that says what it does. The dock never covers what has the focus.
+// The one player, and the bar that says what it does.
 
 const player = $("player"), GAP_MS = 300, LATEST_S = 48 * 3600;
 let playing = null;  // the key of the button that started it, the sound in hand, and those to come
+let heeded = null;  // the version of the withdrawals and restrictions under which it was fetched
 
 const spanOf = ({ file, channel, start, end }) => ({ file, channel: channel ?? "", start, end });
 const keyOf = place => JSON.stringify(spanOf(place));
@@ -18,10 +19,13 @@ function playButton(classes, sounds, ...children) {
   return Object.assign(node, { disabled: !heard.length });
 }
 
+/** Chromium plays an address again from its memory, whatever the server said of caching. */
+const uncached = url => url.startsWith("api/") ? `${url}&at=${Date.now()}` : url;
+
 function play(sounds, key = "") {
   clearTimeout(playing?.timer);
   playing = { key, sound: sounds[0], queue: sounds.slice(1) };
-  player.src = playing.sound.url;
+  player.src = uncached(playing.sound.url);
   player.play().catch(showPlayer);  // the element's own error says more
   showPlayer();
 }
@@ -42,8 +46,9 @@ function pauseOrResume() {
   player.pause();
 }
 
-/** What the browser holds may have been withdrawn. A recording goes on from the same moment. */
-function dropBuffered() {
+/** When they change, what the browser holds may have been withdrawn. A recording goes on from the same moment. */
+function heedConsents(version) {
+  if (heeded === (heeded = version)) return;
   if (playing?.sound.tape && !player.paused) play([tapeSound(playing.sound, position(), playing.sound.end)], playing.key);
   else if (playing) stop();
 }
@@ -63,18 +68,6 @@ function showPlayer() {
   dispatchEvent(new Event("playback"));
 }
 
-function notify(message, ...actions) {
-  const dismiss = labelled("Dismiss", button(".bare", () => (notify(), document.querySelector("h1").focus({ preventScroll: true })), icon("wrong")));
-  fill($("notice"), message && [el("p", {}, message), actions, dismiss]).classList.remove("trouble");
-}
-
-const sentenceCase = words => words[0].toUpperCase() + words.slice(1) + (/[.?]$/.test(words) ? "" : ".");
-
-function complain(error) {
-  notify(sentenceCase(error.message));
-  $("notice").classList.add("trouble");
-}
-
 player.onplay = player.onpause = player.ontimeupdate = () => player.ended || showPlayer();
 player.onended = () => playing?.queue.length ? playing.timer = setTimeout(play, GAP_MS, playing.queue, playing.key) : stop();
 player.onerror = async () => {
@@ -89,14 +82,3 @@ player.onerror = async () => {
 $("pause").onclick = pauseOrResume;
 $("stop").onclick = stop;
 addEventListener("keydown", event => event.key === "Escape" && playing && stop());
-
-function clearOfDock() {
-  const focused = document.activeElement, box = focused.getBoundingClientRect(), edge = $("dock").getBoundingClientRect().top;
-  if ($("main").contains(focused) && box.bottom > edge && box.top < innerHeight) scrollBy(0, box.bottom - edge + 16);
-}
-
-addEventListener("focusin", event => event.target.matches(":focus-visible") && requestAnimationFrame(clearOfDock));
-new ResizeObserver(() => {
-  document.documentElement.style.setProperty("--dock", `${$("dock").offsetHeight}px`);
-  clearOfDock();
-}).observe($("dock"));

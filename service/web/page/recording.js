@@ -90,9 +90,8 @@ function curatorRow(cursor) {
   const slot = el("div"), scope = el("span.note"), { file } = cursor.entry;
   const chosen = () => ({ file, start: cursor.selection?.[0], end: cursor.selection?.[1] });
   cursor.watch(() => {
-    const now = cursor.selection ? "The selection:" : "The whole recording:";
     if (slot.chosen !== (slot.chosen = String(cursor.selection))) fill(slot);
-    scope.textContent = now;
+    scope.textContent = cursor.selection ? "The selection:" : "The whole recording:";
   });
   const move = archive.topics.length > 0 && opener(slot, ".quiet", "move", "Move to a topic…", () => {
     const topic = el("select", { required: true }, el("option", { value: "" }, "Choose a topic"), topicOptions());
@@ -114,8 +113,7 @@ function stretchList(cursor) {
   return section("Topics", el("ol.stretches", {}, rows.sort(([one], [other]) => one - other).map(([, row]) => row)), !stretches.length && note("No clear topic."));
 }
 
-async function recordingView(parameters, signal) {
-  const { entries } = await ask("recording", { file: parameters.file });
+function recordingView({ parameters, signal, data: { entries } }) {
   const entry = entries.find(each => (each.channel ?? "") === (parameters.channel ?? "")) ?? entries[0], { file, state, reason } = entry;
   const others = entries.filter(each => each !== entry).map(({ channel }) => el("a", { href: address("recording", { file, channel }) }, channel));
   const top = [

@@ -20,7 +20,7 @@ function timeline(entry) {
   const part = (title, start, end) => ({ title: `${title}, ${times(start, end)}`, ...spanning(start, end, entry.seconds) });
   return el("span.timeline", {},
     !entry.stretches.length && "No clear topic",
-    stretchesOf(entry).map(([start, end, id]) => el("span", { ...part(topicName(id), start, end), ...tint(id) }, text(topicName(id)))),
+    stretchesOf(entry).map(([start, end, id]) => el("span", { ...part(topicTitle(id), start, end), ...tint(id) }, hintedName(id))),
     entry.closed.map(span => el("span.closed", part("Closed", ...span))),
     entry.restricted.map(span => el("span.restricted", part("Restricted", ...span))));
 }
@@ -38,7 +38,7 @@ function recordingList(entries, dated, topic) {
   }));
 }
 
-async function recordingsView(parameters) {
+async function recordingsView({ parameters }) {
   const results = el("div"), count = el("p.note.count", { role: "status" });
   const name = textInput(parameters.name ?? "", { type: "search" });
   const topic = el("select", {}, el("option", { value: "" }, "All topics"), topicOptions(+parameters.topic));
@@ -55,7 +55,7 @@ async function recordingsView(parameters) {
       entries.push(...part.entries);
     }
     if (turn !== asked) return;
-    count.textContent = (shown < total ? `Showing ${shown.toLocaleString("en")} of ` : "") + plural(total, "recording");
+    count.textContent = (shown < total ? `Showing ${numeral(shown)} of ` : "") + plural(total, "recording");
     fill(results, recordingList(entries, !!filters.newest, +filters.topic), moreButton(shown, total, PAGE_ROWS, filters),
       !total && !isCurator() && note("Files that could not be read, or hold no speech, are listed only for curators."));
   }

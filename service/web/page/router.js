@@ -1,9 +1,13 @@
 // Each view has an address, and is drawn from that alone: so Back, reload and a shared link all work.
 
-const VIEWS = { "": topicsView, topic: topicView, word: wordView, recordings: recordingsView, recording: recordingView, map: mapView, ...live && { search: searchView, archive: archiveView } };
+// What draws each, and what fetches its data beside the overview.
+const VIEWS = {
+  "": [topicsView], topic: [topicView, topicData], word: [wordView, wordData], map: [mapView, () => ask("map")],
+  recordings: [recordingsView], recording: [recordingView, ({ file }) => ask("recording", { file })],
+  ...live && { search: [searchView, searchData], archive: [archiveView, archiveData] },
+};
 const PARENTS = { topic: "", word: "", recording: "recordings" };
-const PULSE_MS = 3000;
-let leaving = new AbortController(), changing = 0, lostFocus = null;
+let leaving = new AbortController(), lostFocus = null;
 
 function here() {
   const [, view, parameters] = location.hash.match(/^#?\/?([^?]*)\??(.*)/s);
@@ -40,11 +44,17 @@ async function draw() {
   $("main").ariaBusy = true;
   try {
     if (view === "refused") throw { status: 401 };
-    know(await ask("overview"));
+    const [show, fetchData] = Object.hasOwn(VIEWS, view) ? VIEWS[view] : [];
+    const asking = ask("overview"), fetching = fetchData?.(parameters);
+    fetching?.catch(() => null);  // its failure is told after the overview's
+    const overview = await asking;
     if (signal.aborted) return false;
+    know(overview);
     showHeader(view);
-    if (!Object.hasOwn(VIEWS, view)) throw new Error("there is nothing at this address");
-    [title, contents] = await VIEWS[view](parameters, signal);
+    if (!show) throw new Error("there is nothing at this address");
+    const data = await fetching;
+    if (signal.aborted) return false;
+    [title, contents] = await show({ parameters, signal, data });
   } catch (error) {
     if (signal.aborted) return false;
     [title, contents] = troubleView(error);
@@ -81,21 +91,6 @@ async function arrive() {
   (here()[0] === "search" && !location.hash.includes("?") && document.querySelector("main input") || document.querySelector("h1")).focus({ preventScroll: true });
 }
 
-/** What was withdrawn or restricted, or a revoked link, takes effect at once. Other changes are offered. */
-async function pulse() {
-  const known = archive?.versions, now = known && !changing && await ask("versions").catch(error => error.status === 401 && {});
-  if (now && !changing && known === archive?.versions) {
-    const writing = now.shown && document.querySelector("form.panel");  // what is being typed is not thrown away
-    if (now.consents !== known.consents && !writing) await redraw();
-    else if (now.consents !== known.consents) stop();
-    else if (now.shown !== known.shown && !$("notice").firstChild) {
-      notify("The archive has changed.", button("", () => (notify(), redraw()), "Show"));
-      known.shown = now.shown;
-    }
-  }
-  setTimeout(pulse, PULSE_MS);
-}
-
 let scrolling;
 history.scrollRestoration = "manual";
 addEventListener("scroll", () => {
@@ -104,4 +99,4 @@ addEventListener("scroll", () => {
 });
 addEventListener("click", () => history.replaceState({ top: scrollY }, ""), true);
 addEventListener("hashchange", arrive);
-arrive().then(() => live && pulse());
+arrive().then(() => live && setTimeout(pulse, PULSE_MS));

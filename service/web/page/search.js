@@ -30,7 +30,7 @@ async function mark(search, hit, wrong) {
   if (search.text && isCurator()) {
     drawing.parameters = { ...here()[1], shown: document.querySelector(".hits").childElementCount + 1 };  // it stays in the list
     const done = `Marked ${wrong ? "wrong" : "right"}.`;
-    if (!await change(() => send("word", { ...place, text: search.text, wrong }), done, ({ id }) => send("undo", { id }), drawing)) return;
+    if (!await change(() => send("word", { ...place, text: search.text, wrong }), done, ({ id }) => send("undo", { id }), { drawing })) return;
   } else {
     history.pushState(null, "", searchAddress({ ...search, [list]: [...search[list], place] }));
     await redraw(drawing);
@@ -88,16 +88,21 @@ async function downloadConcordance(hits) {
   setTimeout(URL.revokeObjectURL, 10_000, url);
 }
 
-async function searchView(parameters) {
+/** What was asked, and any `hits`. */
+async function searchData(parameters) {
   const search = { text: parameters.text ?? "", said: parameters.said, like: unpacked(parameters.like), unlike: unpacked(parameters.unlike) };
-  const clip = spokenClips.get(search.said), limit = Math.min(Math.max(+parameters.shown || 0, HITS), MOST_HITS), slot = el("div");
-  const top = [heading("Search"), searchForm(search.text)], title = search.text ? `Search for ${search.text}` : "Search";
-  if (!(search.text || clip || search.like.length)) {
+  const clip = spokenClips.get(search.said), limit = Math.min(Math.max(+parameters.shown || 0, HITS), MOST_HITS);
+  const asked = { text: search.text, clip: clip?.data, examples: search.like, rejections: search.unlike, limit };
+  const found = (search.text || clip || search.like.length > 0) && await send("search", asked).catch(error => ({ hits: [], problem: sentenceCase(error.message) }));
+  return { search, clip, limit, ...found };
+}
+
+function searchView({ parameters, data: { search, clip, limit, hits, marks = [], problem } }) {
+  const top = [heading("Search"), searchForm(search.text)], title = search.text ? `Search for ${search.text}` : "Search", slot = el("div");
+  if (!hits) {
     return [title, [top, search.said && el("p.caution", {}, "What you said is not kept when the page is closed. Say it again."),
       note("Type a word, with or without its accents; say it; or open a recording and select it there.")]];
   }
-  const asked = { text: search.text, clip: clip?.data, examples: search.like, rejections: search.unlike, limit };
-  const { hits, marks = [], problem } = await send("search", asked).catch(error => ({ hits: [], problem: sentenceCase(error.message) }));
   const nothing = search.text ? "Nothing was found. A typed word is found once someone has named it, or has typed in a few minutes of sentences. You can also say it." : "Nothing like it was found.";
   return [title, [top, exampleList(search, clip, marks), hits.length === 0 ? el("p.caution", {}, problem ?? nothing) : section(`${plural(hits.length, "place")}, the surest first`,
     el("div.row", {},

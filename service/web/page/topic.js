@@ -18,9 +18,10 @@ function splitButton(slot, id) {
   }));
 }
 
-async function topicView(parameters) {
-  const topic = await ask("topic", { id: parameters.id }), { id, clips, keyword_clips: keywords = [] } = topic, slot = el("div");
-  const { total, entries } = await ask("recordings", { topic: id, limit: TOPIC_RECORDINGS });
+const topicData = ({ id }) => Promise.all([ask("topic", { id }), ask("recordings", { topic: id, limit: TOPIC_RECORDINGS })]);
+
+function topicView({ data: [topic, { total, entries }] }) {
+  const { id, clips, keyword_clips: keywords = [] } = topic, slot = el("div");
   const row = (clip, n) => placeRow(clip, {
     word: el("a", { href: address("word", { id: clip.term }) }, wordOf(clip) || `Word ${n + 1}`),
     sought: clip.label || clip.spelling,

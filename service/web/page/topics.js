@@ -3,7 +3,8 @@
 const RECENT = 5, CARD_KEYWORDS = 6;
 
 const topicAddress = id => address("topic", { id });
-const topicLink = id => el("a.topic-link", { href: topicAddress(id), ...tint(id) }, text(topicName(id)));
+const hintedName = id => facts(text(topicName(id)), ...hintsOf(id).map(word => spelt(word.text, word.guessed)));
+const topicLink = id => el("a.topic-link", { href: topicAddress(id), ...tint(id) }, hintedName(id));
 const CAUTIONS = {
   "one voice": "Rests on one voice: it may be a speaker, and not a subject.",
   "one recording": "Rests on one recording: it may be an occasion, and not a subject.",
@@ -52,7 +53,7 @@ function recentSection() {
 }
 
 function topicsView() {
-  const guesses = archive.topics.some(topic => topic.keywords?.some(word => word.guessed));
+  const guesses = archive.topics.some(topic => topic.keywords.some(word => word.guessed));
   return ["Topics", [
     heading("Topics"),
     el("p.lead", {}, facts(plural(archive.topics.length, "topic"), plural(archive.recordings, "recording"), duration(archive.seconds), archive.date)),

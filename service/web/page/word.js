@@ -2,9 +2,10 @@
 
 const WORD_PLACES = 20, MOST_PLACES = 200;
 
-async function wordView(parameters) {
-  const limit = Math.min(+parameters.shown || WORD_PLACES, MOST_PLACES), slot = el("div");
-  const term = await ask("term", { id: parameters.id, limit }), { clips, total } = term;
+const wordData = ({ id, shown }) => ask("term", { id, limit: Math.min(+shown || WORD_PLACES, MOST_PLACES) });
+
+function wordView({ parameters, data: term }) {
+  const { clips, total } = term, slot = el("div");
   const topic = archive.topics.find(each => [...each.clips, ...each.keyword_clips ?? []].some(clip => clip.term === term.id));
   const counted = clips.length < total ? `Showing ${clips.length} of ${plural(total, "place")}` : plural(total, "place");
   return [term.label || `Term ${term.id}`, el("div", topic ? tint(topic.id) : {},

@@ -4,6 +4,7 @@ from making import decode, media, mp3, speech, wav
 from using import put
 
 from zrstream.audio import clip
+from zrstream.errors import AudioError
 from zrstream.index import Clip, Deck
 from zrstream.index.query import playback
 
@@ -57,3 +58,17 @@ def test_a_channel_that_is_heard_alone_plays_alone(empty):
             true[80_000:96_000],
             atol=1e-3,
         )
+
+
+def test_a_restricted_master_never_stands_in_for_its_edited_copy(empty, inbox):
+    edited, cut = speech(7).copy(), range(160_000, 176_000)
+    edited[cut] = 0
+    put(empty, "edited.wav", wav(edited))
+    put(empty, "master.wav", wav(speech(7)))
+    empty.restrict("master.wav")
+    empty.unrestrict("edited.wav", alone=True)
+    (inbox / "edited.wav").unlink()
+    assert empty.browser.samples(Deck(), "edited.wav", "", cut).any()
+    with pytest.raises(AudioError):
+        empty.public.browser.samples(Deck(), "edited.wav", "", cut)
+    assert [each.samples for each in empty.public.listen([Clip("edited.wav", 10, 11, 0)]).values()] == [None]

@@ -7,6 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 from serving import furnish, serving
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+LEAN = ["--disable-gpu", "--disable-software-rasterizer", "--force-prefers-reduced-motion"]
 PHONE = {"width": 360, "height": 640}
 
 expect.set_options(timeout=browsing.PATIENCE_MS)
@@ -32,28 +33,27 @@ def browser(tmp_path_factory):
     (said := tmp_path_factory.mktemp("microphone") / "said.wav").write_bytes(wav(speech(3)[32_000:54_000]))
     microphone = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={said}%noloop"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=[*QUIET, *microphone])
+        yield playwright.chromium.launch(executable_path=path, args=[*QUIET, *LEAN, *microphone])
+
+
+@pytest.fixture(scope="package")
+def tabs():
+    """By link; all reports share one. A new tab costs more than most tests."""
+    return {}
 
 
 @pytest.fixture
-def visit(browser):
+def visit(browser, tabs):
     """Opens an address on a phone. The page may raise no error, and ask nothing of any other place."""
-    pages, faults = [], []
+    used = set()
 
     def open_page(address):
-        page = browser.new_page(viewport=PHONE, offline=address.startswith("file:"), permissions=["microphone"])
-        own = (address.partition("?")[0].removesuffix("index.html"), "blob:")
-        page.set_default_timeout(browsing.PATIENCE_MS)
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
-        page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
-        page.goto(address)
-        page.wait_for_selector("h1")
-        pages.append(page)
-        return page
+        if (key := "report" if address.startswith("file:") else address) not in tabs:
+            tabs[key] = browsing.Tab(
+                browser.new_page(viewport=PHONE, offline=key == "report", permissions=["microphone"])
+            )
+        used.add(tabs[key])
+        return tabs[key].open(address)
 
     yield open_page
-    for page in pages:
-        page.close()
-    assert faults == []
+    assert [fault for tab in used for fault in tab.rest()] == []

@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 from running import run
 from serving import SECRET
 
+from zrstream.service.web.invitations import Invitations
+
 
 def test_a_recording_plays_from_any_point_and_its_sentences_follow(visit, server):
     page = visit(server.listener.link)
@@ -97,9 +99,36 @@ def test_two_curators_do_not_overwrite_each_other_unawares(visit, server):
     expect(page.locator("h1")).to_have_text("Theirs")
     assert server.curator.post("label", kind="topic", id=topic["id"], was="Theirs", text=topic["label"]).status == 200
 
+    example = server.curator.post("word", **topic["clips"][0], text="both", wrong=False).json["id"]
+    go(page, "search", text="both")
+    hit = next(each for each in server.curator.post("search", text="both").json["hits"] if "confirmed" not in each)
+    theirs = server.curator.post("word", **hit, text="both", wrong=False).json["id"]
+    page.locator(".hits li:not(.confirmed) .round").first.press("w")
+    told(page, "Someone has marked that place right")
+    expect(page.locator(".example:not(.wrong)")).to_have_count(2)
+    assert server.curator.post("undo", id=theirs, was="as it was listed").status == 409
+    assert [server.curator.post("undo", id=each).status for each in (theirs, theirs, example)] == [200, 409, 200]
+
+
+def test_anothers_restriction_spares_the_sentence_being_typed_and_its_sound(visit, server):
+    page = visit(server.curator.link)
+    go(page, "recording", file="tape11.opus")
+    page.get_by_role("button", name="Write what is said").first.press("Enter")
+    page.get_by_label("What is said here?").fill("half a")
+    made = server.curator.post("close", kind="restriction", file="tape12.opus", trial=False).json["id"]
+    catch_up = "async () => (await catchUp(await ask('versions')), !!playing)"
+    page.evaluate(catch_up)
+    page.evaluate("play([tapeSound({ file: 'tape11.opus' }, 0)])")
+    assert page.evaluate(catch_up)
+    expect(page.get_by_label("What is said here?")).to_have_value("half a")
+    assert server.curator.post("lift", id=made, trial=False).status == 200
+
 
 def test_a_sentence_is_typed_in_a_word_is_hidden_and_topics_are_merged_and_each_is_undone(visit, server):
-    page, before = visit(server.curator.link), server.curator.get("decisions").json
+    def decisions():
+        return [each["id"] for each in server.curator.get("decisions").json["decisions"]]
+
+    page, before = visit(server.curator.link), decisions()
     go(page, "recording", file="tape11.opus")
     page.get_by_role("button", name="Write what is said").nth(1).press("Enter")
     page.get_by_label("What is said here?").fill("النحل <b>يطير</b>")
@@ -121,12 +150,11 @@ def test_a_sentence_is_typed_in_a_word_is_hidden_and_topics_are_merged_and_each_
     press(page, "Merge")
     told(page, "now one")
     assert len(server.listener.get("topics").json["topics"]) == 3
+    assert [server.curator.get("recordings", topic=each["id"]).json["total"] for each in (first, second)] == [12, 12]
     press(page, "Undo")
     told(page, "Undone")
     assert len(server.listener.get("topics").json["topics"]) == 4
-    assert [each["id"] for each in server.curator.get("decisions").json["decisions"]] == [
-        each["id"] for each in before["decisions"]
-    ]
+    assert decisions() == before
 
 
 def test_withdrawing_asks_first_and_a_restriction_silences_a_listener_at_once(visit, server):
@@ -145,6 +173,8 @@ def test_withdrawing_asks_first_and_a_restriction_silences_a_listener_at_once(vi
     expect(listener.locator("h1")).to_have_text("This cannot be shown")
     expect(listener.locator("#bar")).to_be_hidden()
     assert listener.evaluate("player.buffered.length") == 0
+    listener.evaluate("play([tapeSound({ file: 'tape01.opus' }, 0)])")  # what it has just played
+    told(listener, "no such recording")
     press(curator, "Undo")
     told(curator, "Undone")
     assert server.listener.get("recording", file="tape01.opus").status == 200
@@ -161,7 +191,7 @@ def test_a_stranger_sees_nothing_and_a_revoked_link_ends_at_once(visit, server, 
     go(page, "archive")
     expect(page.locator(".place", has_text="broken.wav")).to_contain_text("Not audio")
     expect(page.locator(".place", has_text=SECRET).first).to_be_visible()
-    run("invite", "ana", "--revoke", "--store", village)
+    Invitations(village).revoke("ana")
     expect(page.locator("h1")).to_have_text("This archive is private")
     page.goto(link)
     expect(page.locator("main")).to_contain_text("no longer works")

@@ -1,23 +1,24 @@
 """What the report and the live page have in common. Each test runs on both."""
 
 import re
-from dataclasses import replace
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 from browsing import go, press, settle, sounding, tab_to
 from playwright.sync_api import expect
 from serving import ACCENTED, ARABIC, DEEP, HOSTILE, LABEL
 from using import main_topics
 
 from zrstream.index import Archive
-from zrstream.index.browser import Browser
+from zrstream.service.web.page import page_html
 from zrstream.service.web.report import write_report
 
 LINES = """node => {
     const range = document.createRange(), tops = part => (range.selectNodeContents(part), new Set([...range.getClientRects()].map(box => box.top)).size);
     return [tops(node), Math.max(...[...node.childNodes].map(tops))];
 }"""  # noqa: E501
+SERIOUS_FINDINGS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
+    .filter(each => ["serious", "critical"].includes(each.impact)).map(each => [each.id, each.nodes[0].html])"""
 
 
 @pytest.fixture(scope="module")
@@ -118,28 +119,23 @@ def test_every_view_fits_a_phone_keeps_hostile_text_as_text_and_passes_axe(page,
     views = [("topic", {"id": topics[HOSTILE]}), ("word", {"id": term}), ("recording", {"file": HOSTILE})]
     views += [("recordings", {}), ("map", {}), ("", {})]
     views += [("search", {"text": "bread"}), ("archive", {})] * page.evaluate("live")
+    page.evaluate(AXE_SCRIPT)
     for number, (view, parameters) in enumerate(views):
         page.emulate_media(color_scheme=("light", "dark")[number % 2])
         go(page, view, **parameters)
         assert view == "search" or re.search("onerror=alert|</script>", page.locator("main").text_content()), view
         assert page.locator("img, main script").count() == 0 and page.title().endswith(" · village")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, view
-        found = Axe().run(page).response["violations"]
-        assert [
-            (view, each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")
-        ] == []
+        assert page.evaluate(SERIOUS_FINDINGS) == [], view
     go(page, "topic", id=topics[ARABIC])
     assert page.locator("h1 bdi").evaluate("node => node.matches(':dir(rtl)')")
 
 
-def test_ten_thousand_recordings_come_a_page_at_a_time_and_show_more_keeps_the_focus(
-    visit, village, tmp_path, monkeypatch
-):
-    with Archive(village) as archive:
-        one = archive.browser.entries("tape01.opus")[0]
-        many = [replace(one, file=f"Bándé {n:05}.wav") for n in range(10_000)]
-        monkeypatch.setattr(Browser, "shelf", lambda self: (len(many), many))
-        page = visit(write_report(archive, tmp_path / "out").as_uri())
+def test_ten_thousand_recordings_come_a_page_at_a_time_and_show_more_keeps_the_focus(visit, reported, tmp_path):
+    data = visit(reported).evaluate("report")
+    data["shelf"] = [data["shelf"][0] | {"file": f"Bándé {n:05}.wav"} for n in range(10_000)]
+    (path := tmp_path / "index.html").write_bytes(page_html(data))
+    page = visit(path.as_uri())
     go(page, "recordings")
     expect(page.locator(".count")).to_have_text("Showing 50 of 10,000 recordings")
     press(page, "Show 50 more")
@@ -174,6 +170,6 @@ def test_topics_stand_under_their_collections_and_broad_topics(visit, reported):
         "Broad topic 2",
         "Collection 2",
     ]
-    assert [each.locator(".topic").count() for each in groups.all()] == [3, 2, 1, 1] and page.locator(
-        ".topic"
-    ).count() == 4
+    assert [each.locator(".topic").count() for each in groups.all()] == [3, 2, 1, 1]
+    assert page.locator(".topic").count() == 4
+    page.reload()

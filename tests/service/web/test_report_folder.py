@@ -1,4 +1,5 @@
 import re
+from functools import cache
 
 import pytest
 from running import run
@@ -18,7 +19,9 @@ def is_whole(folder):
 
 
 @pytest.fixture
-def made(archive, tmp_path):
+def made(archive, tmp_path, monkeypatch):
+    """With only the summaries' clips, which are a fifth of all."""
+    monkeypatch.setattr(report, "OTHER_OCCURRENCES", 0)
     report.write_report(archive.public, tmp_path / "out", 2)
     return tmp_path / "out"
 
@@ -36,10 +39,13 @@ def test_a_rebuilt_report_loses_withdrawn_clips_and_no_name_passes_to_another(ar
     assert (made / "index.html").read_text() == "mine"
 
 
-def test_without_the_audio_the_old_report_stays_and_the_error_says_how_to_relink(archive, inbox, made, tmp_path):
+def test_without_the_audio_the_old_report_stays_and_the_error_says_how_to_relink(
+    archive, inbox, made, tmp_path, caplog
+):
     before = files_of(made)
     (inbox / archive.topics()[0].clips[0].file).unlink()
-    assert "zrstream index FOLDER" in run("report", made, "--store", archive.path).stderr
+    report.write_report(archive.public, made)
+    assert "zrstream index FOLDER" in caplog.text
     inbox.rename(tmp_path / "moved")
     assert "zrstream index FOLDER" in run("report", made, "--store", archive.path, code=3).stderr
     assert (
@@ -51,12 +57,11 @@ def test_without_the_audio_the_old_report_stays_and_the_error_says_how_to_relink
     assert list(files_of(tmp_path / "bare")) == ["index.html"]
 
 
-@pytest.mark.parametrize("trouble", [KeyboardInterrupt(), OSError(28, "No space left on device")])
-def test_an_interrupted_report_leaves_the_old_one_whole_and_can_be_retried(
-    archive, made, tmp_path, monkeypatch, trouble
-):
-    before, left = files_of(made), [0]
+def test_an_interrupted_report_leaves_the_old_one_whole_and_can_be_retried(archive, made, tmp_path, monkeypatch):
+    before, left, public = files_of(made), [0], archive.public
     archive.refresh(8)
+    listen = cache(public.listen)
+    public.listen = lambda clips, _: listen(tuple(clips))
 
     def encode(*arguments):
         left[0] -= 1
@@ -67,11 +72,12 @@ def test_an_interrupted_report_leaves_the_old_one_whole_and_can_be_retried(
     real = report.encode
     with monkeypatch.context() as patch:
         patch.setattr(report, "encode", encode)
-        for folder in made, tmp_path / "first":
-            left[0] = 2
-            with pytest.raises(type(trouble)):
-                report.write_report(archive.public, folder)
-    assert files_of(made) == before
+        for trouble in KeyboardInterrupt(), OSError(28, "No space left on device"):
+            for folder in made, tmp_path / "first":
+                left[0] = 2
+                with pytest.raises(type(trouble)):
+                    report.write_report(public, folder)
+            assert files_of(made) == before
     for folder in made, tmp_path / "first":
-        report.write_report(archive.public, folder, 2)
+        report.write_report(public, folder, 2)
         assert is_whole(folder)

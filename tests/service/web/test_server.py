@@ -9,9 +9,10 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
-from making import speech
+from making import example, speech, wav
 from running import COMMAND, run
 from serving import serving
+from using import put
 
 from zrstream.index import Archive
 
@@ -49,28 +50,53 @@ def test_a_port_that_is_taken_is_named(server, village):
     )
 
 
-def test_corrections_withdrawals_and_a_restore_while_it_runs(store, inbox, tmp_path):
-    with Archive(store) as archive:
-        archive.backup(tmp_path / "backup")
+def test_a_split_and_a_move_hold_up_no_listener_and_are_undone(server):
+    curator, listener = server.curator, server.listener
+
+    def correct(**fields):
+        return curator.post("correct", **{"seen": curator.get("versions").json["corrections"]} | fields)
+
+    def topics():
+        return sorted((each["label"], each["recordings"]) for each in listener.get("topics").json["topics"])
+
+    before, overview = topics(), curator.get("overview").json
+    first, stale = overview["topics"][0]["id"], overview["versions"]["corrections"]
+    with ThreadPoolExecutor() as pool:
+        splitting = pool.submit(correct, kind="split", id=first)
+        assert listener.get("audio", **TAPE).status == 200
+    assert len(split := topics()) == 5
+    move = {"kind": "assign", "id": first, "file": overview["topics"][1]["files"][0]}
+    assert correct(seen=stale, **move).status == 409
+    made = [splitting.result().json["id"], correct(**move).json["id"]]
+    assert topics() != split and curator.post("undo", id=made[0]).status == 400
+    assert [correct(kind="undo", id=each).status for each in made[::-1]] == [200, 200] and topics() == before
+
+
+def test_it_starts_on_an_empty_store_and_outlasts_a_restore_a_reindex_and_its_audio(inbox, tmp_path):
+    Archive(store := tmp_path / "store", inbox).close()
     with serving(store) as server:
         curator, listener = server.curator, server.listener
-        overview = curator.get("overview").json
-        first, seen = overview["topics"][0], overview["versions"]["corrections"]
-        with ThreadPoolExecutor() as pool:
-            split = pool.submit(curator.post, "correct", kind="split", id=first["id"], seen=seen)
-            assert listener.get("audio", **TAPE).status == 200 and split.result().status == 200
-        assert len(listener.get("topics").json["topics"]) == 5
-        move = {"kind": "assign", "id": first["id"], "file": "tape02.opus"}
-        assert curator.post("correct", seen=seen, **move).status == 409
-        assert curator.post("correct", seen=curator.get("versions").json["corrections"], **move).status == 200
 
+        def listed():
+            return [each["file"] for each in listener.get("recordings").json["entries"]]
+
+        assert "0.0 minutes" in curator.get("overview").json["empty"] and listener.get("map").json == listed() == []
+        assert "minutes" not in listener.get("overview").json["empty"]
+        with Archive(store, inbox) as archive:
+            put(archive, "tape01.opus", example(1).read_bytes())
+            archive.backup(tmp_path / "backup")
+            put(archive, "later.wav", wav(speech(2)[:80_000]))
+        assert listed() == ["later.wav", "tape01.opus"]
         assert curator.post("close", kind="withdrawal", file="tape01.opus", start=10, end=20, trial=False).json["id"]
         Archive.recover(store, tmp_path / "backup")
-        assert len(listener.get("topics").json["topics"]) == 4
+        assert listed() == ["tape01.opus"]
+        with Archive(store, inbox) as archive:
+            archive.reindex()
+        assert listed() == ["later.wav", "tape01.opus"]
         samples = np.frombuffer(curator.get("audio", **TAPE).body[44:], "<i2")
         assert samples[:70_000].any() and not samples[80_000:240_000].any() and samples[250_000:].any()
 
-        (inbox / "tape01.opus").unlink()
+        inbox.rename(tmp_path / "unmounted")
         assert b"not mounted" in curator.get("audio", **TAPE).body
         assert b"inbox" not in listener.post("concordance", places=[TAPE | {"end": 6, "score": 1}]).body
 
@@ -83,8 +109,8 @@ def test_systemd_accepts_the_unit_and_finds_it_hardened(tmp_path):
     subprocess.run(["systemd-analyze", "security", "--offline=yes", "--threshold=20", unit], check=True)
 
 
-def test_the_units_command_says_when_it_is_ready_and_prints_no_link(village, tmp_path):
-    (config := tmp_path / "zrstream.toml").write_text(f'store = "{village}"')
+def test_the_units_command_says_when_it_is_ready_and_prints_no_link(empty, tmp_path):
+    (config := tmp_path / "zrstream.toml").write_text(f'store = "{empty.path}"')
     command = re.search(r"ExecStart=\S+ (.*) \S+", UNIT.read_text())[1].split()
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
         manager.bind("\0" + (name := f"zrstream-test-{os.getpid()}"))

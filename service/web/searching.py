@@ -9,8 +9,8 @@ from starlette.responses import Response
 from zrstream.errors import AudioError, UsageError
 from zrstream.index import Reader
 from zrstream.service.export.concordance import concordance_zip
-from zrstream.service.web.browsing import with_sentences
 from zrstream.service.web.routes import Place, Route, Text, Visit
+from zrstream.service.web.shown import with_sentences
 
 MAX_HITS, MAX_PLACES = 200, 100
 MAX_CLIP_BYTES = 5_000_000
