@@ -28,6 +28,8 @@ BURST_POWER = 1.5  # of a term's weight, in cohesion
 CHANCE_SCORE, COMMON_STRENGTH = 0.5, 0.55  # of a link; a word with such strong ones to other recordings counts less
 CUT_COST = 5.0  # in standard deviations of cohesion
 VOICE_CHANGE = 0.5  # the voice gap between two passages at which a cut costs nothing
+# Where subjects change less often than once in so many steps, a cut costs so much more for each nat of the ratio.
+USUAL_RUN_STEPS, RARITY_DOUBT = 100, 0.5
 ROUNDS = 3
 # The surprise of the trial topics, on ties between recordings. Up to UNCLEAR, a story's own words pull it from topic
 # to topic; at CLEAR, a standard deviation of a step's leaning counts for TOPIC_SAY of cohesion.
@@ -78,17 +80,20 @@ class _Steps:
         linked = self._linked(links)
         cohering = [cohesion(steps[run], linked[run, run]) for run in runs]
 
-        def best(leanings: Doubles) -> Ints:
+        def best(leanings: Doubles, doubt: float = 1.0) -> Ints:
+            costs = np.where(self._costs > 0, doubt * self._costs, self._costs)
             parts = zip(runs, cohering, strict=True)
-            return np.concatenate([run.start + boundaries(own, leanings[run], self._costs[run]) for run, own in parts])
+            return np.concatenate([run.start + boundaries(own, leanings[run], costs[run]) for run, own in parts])
 
-        cuts = best(np.zeros((len(self.starts), 1)))
+        cuts = best(leanings := np.zeros((len(self.starts), 1)))
         trial = self._divided(cuts, WINDOW_STEPS)
         for _ in range(ROUNDS):
-            if (leanings := self._leanings(trial)) is None or np.array_equal(cuts := best(leanings), trial):
+            if (found := self._leanings(trial)) is None or np.array_equal(cuts := best(leanings := found), trial):
                 break
             trial = cuts
-        return self._changes(cuts)
+        cuts = self._changes(cuts)
+        rarity = np.log(len(self.starts) / (len(cuts) - len(runs) + 1) / USUAL_RUN_STEPS)
+        return self._changes(best(leanings, 1 + RARITY_DOUBT * rarity)) if rarity > 0 else cuts
 
     def _changes(self, cuts: Ints) -> Ints:
         """Without the cuts across which the subject goes on."""
