@@ -25,7 +25,8 @@ REGISTER_BYTES = 64
 Lanes = Any  # they exist only inside kernels
 
 operation: Any = intrinsic  # callers leave out the first argument, which its type does not know
-_FAST = ("contract", "nnan", "nsz", "reassoc")
+# Nothing that lets LLVM change the rounding: it optimises a kernel again in each caller, and not alike from the cache.
+_FAST = ("nnan", "nsz")
 
 
 class _Vector(types.Type):
@@ -141,6 +142,17 @@ def store(_: Any, array: Any, row: Any, lanes: Any) -> Any:
 
 
 @operation
+def plus_product(_: Any, start: Any, a: Any, b: Any) -> Any:
+    """`start + a * b`, in one instruction where the processor has it."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        start, a, b = (_broadcast(context, builder, *pair, _REAL) for pair in zip(args, signature.args, strict=True))
+        return call(builder, f"llvm.fmuladd.{_SUFFIX}", _REAL.llvm, a, b, start)
+
+    return _REAL(start, a, b), generate
+
+
+@operation
 def dot4(_: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
     """Add to each sum the dot product of its lane's four `unsigned` bytes with the four bytes of the int32 `signed`."""
 
@@ -169,5 +181,5 @@ def exp2(x: Lanes) -> Lanes:
 def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
     result = reals(coefficients[0])
     for n in range(1, len(coefficients)):
-        result = result * x + coefficients[n]
+        result = plus_product(coefficients[n], result, x)
     return result

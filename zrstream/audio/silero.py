@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from zrstream.arrays import Floats
 from zrstream.audio.spectrum import Spectrum
 from zrstream.kernel import kernel
-from zrstream.lanes import LANES, Lanes, aligned, exp2, load, maximum, minimum, store, total
+from zrstream.lanes import LANES, Lanes, aligned, exp2, load, maximum, minimum, plus_product, store, total
 from zrstream.spread import blocks
 
 CHUNK_SAMPLES = 512
@@ -77,9 +77,9 @@ def _recur(gates: Floats, recurrent: Floats, outward: Floats, bias: float, state
             i, f = load(gates, row), load(gates, row + parts)
             c, o = load(gates, row + 2 * parts), load(gates, row + 3 * parts)
             for k in range(WIDTH):
-                row = (part * WIDTH + k) * GATES
-                i, f = i + load(recurrent, row) * last[k], f + load(recurrent, row + 1) * last[k]
-                c, o = c + load(recurrent, row + 2) * last[k], o + load(recurrent, row + 3) * last[k]
+                row, h = (part * WIDTH + k) * GATES, last[k]
+                i, f = plus_product(i, load(recurrent, row), h), plus_product(f, load(recurrent, row + 1), h)
+                c, o = plus_product(c, load(recurrent, row + 2), h), plus_product(o, load(recurrent, row + 3), h)
             cell = _sigmoid(f) * load(cells, part) + _sigmoid(i) * (2 * _sigmoid(2 * c) - 1)
             output = _sigmoid(o) * (2 * _sigmoid(2 * cell) - 1)
             store(cells, part, cell)

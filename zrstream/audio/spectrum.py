@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from zrstream.arrays import Floats, Ints
 from zrstream.kernel import kernel
-from zrstream.lanes import LANES, aligned, load, reals, store
+from zrstream.lanes import LANES, aligned, load, plus_product, reals, store
 
 RADICES = (4, 2, 5)
 Complexes = NDArray[np.complex64]
@@ -88,10 +88,8 @@ def _combine(x: Floats, radix: int, sources: NDArray[np.uint32], factors: Comple
         real = imaginary = reals(0)
         for n in range(np.uint64(out * radix), np.uint64((out + 1) * radix)):
             a, b, factor = load(x, 2 * sources[n]), load(x, 2 * sources[n] + 1), factors[n]
-            real, imaginary = (
-                real + (a * factor.real - b * factor.imag),
-                imaginary + (a * factor.imag + b * factor.real),
-            )
+            real = plus_product(plus_product(real, a, factor.real), b, -factor.imag)
+            imaginary = plus_product(plus_product(imaginary, a, factor.imag), b, factor.real)
         store(y, 2 * out, real)
         store(y, 2 * out + 1, imaginary)
 

@@ -1,4 +1,4 @@
-"""Self-attention over tiles, in int8. A head's keys and its values each become a matrix that the tiles go through."""
+"""Self-attention over tiles, in int8. A head's keys and values each become a matrix that the tiles go through."""
 
 import numpy as np
 

@@ -18,6 +18,7 @@ from zrstream.lanes import (
     maximum,
     minimum,
     nearest,
+    plus_product,
     polynomial,
     reals,
     sqrt,
@@ -82,7 +83,8 @@ def multiply(dense: Dense, quads: Quads, step: Lanes, low: Lanes, out: Floats) -
         sums = a, b, c, d, e, f, g, h
         for row in range(ROWS):
             n = block * ROWS + row
-            store(out, n, as_real(sums[row]) * (step * terms[n, STEP]) + (low * terms[n, SUM] + terms[n, BIAS]))
+            offset = plus_product(terms[n, BIAS], low, terms[n, SUM])
+            store(out, n, plus_product(offset, as_real(sums[row]), step * terms[n, STEP]))
 
 
 @kernel()

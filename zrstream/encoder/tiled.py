@@ -33,7 +33,7 @@ class Scratch(NamedTuple):
 
 
 class TiledEncoder:
-    """Gives what `Encoder` gives, but for rounding."""
+    """Gives what `Encoder` gives, apart from rounding."""
 
     def __init__(self, weights: Weights) -> None:
         first, second = (weights[f"conv{n}.weight"].transpose(0, 2, 1).reshape(WIDTH, -1) for n in (1, 2))
