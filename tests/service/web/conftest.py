@@ -7,7 +7,11 @@ from playwright.sync_api import expect, sync_playwright
 from serving import furnish, serving
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-LEAN = ["--disable-gpu", "--disable-software-rasterizer", "--force-prefers-reduced-motion"]
+# Chromium's own pages and spare processes are costly. This list replaces Playwright's, so it starts alike.
+UNUSED = """MediaRouter DialMediaRouteProvider GlobalMediaControls HttpsUpgrades OptimizationHints Translate
+    PaintHolding InitialWebUI PreloadTopChromeWebUI RenderDocument SpareRendererForSitePerProcess WebUIOmniboxAimPopup
+    WebUIOmniboxPopup WebUIReloadButton"""
+LEAN = ["--disable-gpu", "--disable-software-rasterizer", f"--disable-features={','.join(UNUSED.split())}"]
 PHONE = {"width": 360, "height": 640}
 
 expect.set_options(timeout=browsing.PATIENCE_MS)
