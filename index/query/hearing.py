@@ -69,10 +69,6 @@ def sources_for(audience: Audience, recording: Recording) -> list[Source]:
     return found
 
 
-def sources_of(txn: Transaction, recording: Recording) -> list[Source]:
-    return sources_for(Audience(txn), recording)
-
-
 def _unchanged(path: Path, signature: Signature) -> bool:
     try:
         return signature_of(path.stat())[:2] == signature[:2]

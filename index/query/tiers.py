@@ -15,7 +15,7 @@ from zrstream.index.decisions.lines import original_of
 from zrstream.index.ingest.file_states import recordings_of
 from zrstream.index.query import queries
 from zrstream.index.query.audience import Asking, Audience
-from zrstream.index.query.hearing import sources_of
+from zrstream.index.query.hearing import sources_for
 from zrstream.index.query.long_tables import listed
 from zrstream.index.query.names import Names
 from zrstream.index.query.sentences import Sentence, sentences
@@ -62,9 +62,9 @@ def annotations(
             edges = np.searchsorted(spans, [[pack(each, 0, 0), pack(each + 1, 0, 0)] for each in passages])
             terms = [span for start, stop in edges for span in _terms(audience, recording, found[start:stop], texts)]
             said = [each for each in sentences(audience, recording) if each.text] if text else []
-            sources = sources_of(audience.txn, recording)
+            sources = sources_for(audience, recording)
             return Annotation(
-                sources[0][0] if sources else Path(audience.txn.header.folder, recording.name),
+                sources[0].path if sources else Path(audience.txn.header.folder, recording.name),
                 recording.seconds,
                 _topics(audience, recording, titles),
                 terms,

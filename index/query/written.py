@@ -36,11 +36,20 @@ def written(audience: Audience, kind: LineKind, only: Recording | None = None) -
         if only is None or sound == only.id or sound in txn.relations:
             for each, own in placed(audience, sound, kind):
                 found[each] += own
+    for each in _open_copies(txn) if audience.public and found else ():
+        found.pop(each, None)
     result: Written = []
     for each in sorted(found) if only is None else [only.id]:
         closed, own = audience.closed(recording := txn.recordings[each]), _uppermost(found[each], kind)
         result += [(recording, line) for line in own if not (closed and touches(line.start, line.end, closed))]
     return result
+
+
+def _open_copies(txn: Transaction) -> set[str]:
+    """Copies that were let in without their restricted master. They share its lines, which may say what was muted."""
+    restrictions = (each for each in txn.consents.values() if each.kind == "restriction" and each.admitted)
+    related = (txn.relations.get(place.sound) or {} for each in restrictions for place in each.places)
+    return {each for relations in related for each, relation in relations.items() if relation.within and relation.holds}
 
 
 def placed(audience: Audience, sound: str, kind: LineKind) -> Iterator[tuple[str, list[Line]]]:

@@ -3,6 +3,7 @@
 import html
 import re
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +15,8 @@ CHAPTERS = "WEBVTT - topics found by zrstream"  # the first line of an export, w
 _MARKUP = re.compile(r"<r[tp]>.*?(</r[tp]>|(?=</ruby>))|<[^<>\n]*>|\{\\[^{}]*\}")
 _SPEAKER = re.compile(r"^(?:[->–]+ *)?(?:([^\W\d_][\w.'-]*(?: [\w.'-]+){0,3}): +)?", re.MULTILINE)
 _TIMING = re.compile(r"^ *\S*\d[:.,]\S+ *-+>.*$|^ *[\d:.,]+ *-->.*$", re.MULTILINE)
+_SPACER = re.compile(r"(-->.*\n) +\n(?=.*<c>)")
+FLASH_MS = 50  # a cue so short only moves a line up
 TURNS = 3  # a name comes before this many cues, on average. A word that ends in a length mark does not
 
 
@@ -47,7 +50,9 @@ def read_vtt(path: Path) -> Document:
 
 
 def _text(path: Path) -> str:
-    return "\n".join(line.rstrip() for line in read_text(path, "UTF-8").removeprefix("\ufeff").strip().splitlines())
+    """A line of spaces ends a cue, as editors leave it, but not where it holds the place of a rolling line."""
+    text = "\n".join(read_text(path, "UTF-8").removeprefix("\ufeff").strip().splitlines())
+    return "\n".join(line.rstrip() for line in _SPACER.sub(r"\1", text).splitlines())
 
 
 def _document(path: Path, text: str, cues: list[tuple[int, int, str]]) -> Document:
@@ -56,8 +61,18 @@ def _document(path: Path, text: str, cues: list[tuple[int, int, str]]) -> Docume
         sound = re.compile(r"([\d:]+:\d\d[.,]\d+) *--> *([\d:]+:\d\d[.,]\d+)( .*)?")
         odd = next((f", such as {line!r}" for line in timings if not sound.fullmatch(line.strip())), "")
         raise UsageError(f"{path}: the times of {len(timings) - len(cues)} cue(s) cannot be read{odd}")
-    texts = _unnamed([html.unescape(_MARKUP.sub("", text)) for *_, text in cues])
+    texts = _unnamed(list(_unrolled([(a, b, html.unescape(_MARKUP.sub("", text))) for a, b, text in cues])))
     return Document([Tier("", [Line(a / 1000, b / 1000, text) for (a, b, _), text in zip(cues, texts, strict=True)])])
+
+
+def _unrolled(cues: list[tuple[int, int, str]]) -> Iterator[str]:
+    """Captions that roll up, as on video sites and television, show the last line again above the new one."""
+    last, last_end = "", -1
+    for start, end, text in cues:
+        first, *rest = lines = text.splitlines() or [""]
+        repeats = (first, start) == (last, last_end) and (rest or end - start <= FLASH_MS)
+        yield "\n".join(rest) if repeats else text
+        last, last_end = lines[-1], end
 
 
 def _unnamed(texts: list[str]) -> list[str]:

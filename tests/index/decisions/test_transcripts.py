@@ -200,6 +200,22 @@ def test_nothing_of_a_restricted_transcript_reaches_others(learned, monkeypatch)
     assert {key: SECRET.lower().encode() in raw for key, raw in known.items()} == {"curator": True, "public": False}
 
 
+@pytest.mark.parametrize("order", [("edited.wav", "master.wav"), ("master.wav", "edited.wav")])
+def test_the_transcript_of_a_restricted_master_does_not_show_through_its_open_copy(empty, order):
+    sounds = {"master.wav": speech(9), "edited.wav": speech(9).copy()}
+    sounds["edited.wav"][round(NINE[1].start * 16_000) :][:16_000] = 0
+    for name in order:
+        put(empty, name, wav(sounds[name]))
+    empty.learn("/texts/nine", [replace(each, file="master.wav") for each in NINE], spell=False)
+    empty.restrict("master.wav")
+    empty.unrestrict("edited.wav", alone=True)
+    empty.take_in()
+    assert texts(empty, "master.wav") == SAID
+    assert rows(empty.public, "drafts") == []
+    assert put(empty, "master.wav", wav(speech(4))) == "indexed"
+    assert rows(empty.public, "drafts") == []
+
+
 @pytest.mark.parametrize("close", ["forget", "restrict"])
 def test_what_is_closed_during_learning_is_not_stored(learned, monkeypatch, close):
     with learned._store.read() as txn:

@@ -157,6 +157,17 @@ def test_subtitles_and_tables_as_people_save_them(tmp_path, name):
     assert is_transcript(path) == (name != "elan.txt")
 
 
+def test_rolling_captions_give_each_line_once_and_a_real_repeat_twice(tmp_path):
+    cues = [
+        "00:01.000 --> 00:02.000\n \nobia<00:01.500><c> ya</c>",
+        "00:02.000 --> 00:02.010\nobia ya\n ",
+        "00:02.010 --> 00:04.000\nobia ya\nla<00:03.000><c> wa</c>",
+        "00:04.000 --> 00:05.000\nla wa",
+    ]
+    path = written(tmp_path / "a.vtt", "\n\n".join(["WEBVTT", *cues]))
+    assert said(path) == [(1, 2, "obia ya"), (2.01, 4, "la wa"), (4, 5, "la wa")]
+
+
 def test_a_length_mark_is_no_speakers_name_and_an_arrow_no_time(tmp_path):
     texts = ["Ta: ba", "Ko: la", "na wa: bi", "A: mi 1 -> 2"]
     cues = "".join(f"{n}\n00:00:0{2 * n},000 --> 00:00:0{2 * n + 1},500\n{text}\n\n" for n, text in enumerate(texts))
