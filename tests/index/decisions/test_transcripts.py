@@ -212,6 +212,9 @@ def test_the_transcript_of_a_restricted_master_does_not_show_through_its_open_co
     empty.take_in()
     assert texts(empty, "master.wav") == SAID
     assert rows(empty.public, "drafts") == []
+    (empty.folder / "edited.wav").rename(away := empty.path.with_name("away"))
+    assert "master.wav" not in [make().media.name for make in empty.public.annotations().values()]
+    away.rename(empty.folder / "edited.wav")
     assert put(empty, "master.wav", wav(speech(4))) == "indexed"
     assert rows(empty.public, "drafts") == []
 
