@@ -47,7 +47,8 @@ class Deck:
     def samples(self, asking: Asking, name: str, channel: str, span: range) -> Samples:
         with asking() as audience:
             recording = recording_named(audience, name, channel)
-            sources = sources_for(audience, recording)
+            if not (sources := sources_for(audience, recording)) and audience.txn.files[recording.name].queued:
+                raise AudioError("it can be played once its file has been read again")
         samples = self._read(recording.id, sources, span)
         with asking() as audience:  # afresh, since reading may have been slow
             closed = audience.closed(recording_named(audience, name, channel))

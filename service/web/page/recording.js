@@ -113,13 +113,19 @@ function stretchList(cursor) {
   return section("Topics", el("ol.stretches", {}, rows.sort(([one], [other]) => one - other).map(([, row]) => row)), !stretches.length && note("No clear topic."));
 }
 
+/** The reason alone, where it says as much. */
+function stateOf({ state, reason }) {
+  const name = STATES[state] ?? "";
+  return capitalised(reason.startsWith(name.toLowerCase()) ? reason : [name, reason].filter(part => part).join(": "));
+}
+
 function recordingView({ parameters, signal, data: { entries } }) {
-  const entry = entries.find(each => (each.channel ?? "") === (parameters.channel ?? "")) ?? entries[0], { file, state, reason } = entry;
+  const entry = entries.find(each => (each.channel ?? "") === (parameters.channel ?? "")) ?? entries[0], { file } = entry;
   const others = entries.filter(each => each !== entry).map(({ channel }) => el("a", { href: address("recording", { file, channel }) }, channel));
   const top = [
     el("h1.file-heading", { tabIndex: -1 }, fileName(entry)),
     el("p.lead", {}, facts(folderOf(entry) && text(breakable(folderOf(entry))), entry.seconds > 0 && duration(entry.seconds), entry.added && `added ${entry.added}`, others), " ", restrictedBadge(entry)),
-    (STATES[state] || reason) && el("p.caution", {}, [STATES[state], reason].filter(part => part).join(": ")),
+    stateOf(entry) && el("p.caution", {}, stateOf(entry)),
   ];
   if (!entry.audible) return [baseName(entry), [top, isCurator() && el("p", {}, el("a", { href: address("archive") }, "The archive’s state and decisions"))]];
   const cursor = new Cursor(entry, parameters, signal);

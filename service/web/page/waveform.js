@@ -42,6 +42,7 @@ function waveform(cursor, signal) {
   const { entry } = cursor, length = Math.min(WINDOW_S, entry.seconds);
   const picture = svg("svg", { viewBox: `0 -1 ${length * PEAKS_A_SECOND} 2`, preserveAspectRatio: "none" });
   const head = el("span.head"), selected = el("span.selected"), marks = el("div.marks"), shown = el("span.window"), ticks = el("div.ticks", { "aria-hidden": true });
+  const trouble = el("p.caution", { hidden: true });
   const node = el("div.wave", { role: "img", "aria-label": "Waveform" }, picture, marks, selected, head);
   const local = (start, end) => spanning(start - from, end - from, length), timeAt = event => from + shareAt(event, node) * length;
   let from = null, drag = null;
@@ -53,11 +54,14 @@ function waveform(cursor, signal) {
     fill(marks, ["closed", "restricted"].map(kind => entry[kind].map(span => el(`span.${kind}`, local(...span)))));
     const { peaks } = await ask("waveform", spanOf({ ...entry, start, end: start + length }));
     if (start === from) fill(picture, waveShapes(entry, start, peaks));
+    trouble.hidden = true;
   }
+
+  const explain = error => fill(trouble, sentenceCase(error.message)).hidden = false;
 
   function show() {
     const at = cursor.isPlaying ? position() : cursor.at, span = drag?.span ?? cursor.selection;
-    if (!drag && (from === null || at < from || at > from + length)) load(from = windowAt(at, entry)).catch(complain);
+    if (!drag && (from === null || at < from || at > from + length)) load(from = windowAt(at, entry)).catch(explain);
     lay(head, local(at, at));
     lay(Object.assign(selected, { hidden: !span }), span ? local(...span) : {});
   }
@@ -82,5 +86,5 @@ function waveform(cursor, signal) {
   let frame = 0;
   const glide = () => (show(), frame = cursor.isPlaying && !signal.aborted ? requestAnimationFrame(glide) : 0);
   cursor.watch(() => frame || glide());
-  return [overviewStrip(cursor, shown), node, ticks];
+  return [overviewStrip(cursor, shown), node, ticks, trouble];
 }

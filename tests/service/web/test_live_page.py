@@ -180,6 +180,17 @@ def test_withdrawing_asks_first_and_a_restriction_silences_a_listener_at_once(vi
     assert server.listener.get("recording", file="tape01.opus").status == 200
 
 
+def test_a_file_that_cannot_be_read_says_so_beside_its_waveform(visit, server, village):
+    page, path = visit(server.listener.link), village.with_name("village") / "tape12.opus"
+    away = path.rename(village.with_name("away"))
+    try:
+        go(page, "recording", file=path.name)
+        expect(page.locator(".deck .caution")).to_contain_text("cannot be read now")
+        expect(page.locator("#notice")).to_be_empty()
+    finally:
+        away.rename(path)
+
+
 def test_a_stranger_sees_nothing_and_a_revoked_link_ends_at_once(visit, server, village):
     page = visit(server.stranger.link)
     expect(page.locator("h1")).to_have_text("This archive is private")

@@ -87,7 +87,7 @@ def test_it_starts_on_an_empty_store_and_outlasts_a_restore_a_reindex_and_its_au
             archive.backup(tmp_path / "backup")
             put(archive, "later.wav", wav(speech(2)[:80_000]))
         assert listed() == ["later.wav", "tape01.opus"]
-        assert curator.post("close", kind="withdrawal", file="tape01.opus", start=10, end=20, trial=False).json["id"]
+        withdrawal = curator.post("close", kind="withdrawal", **TAPE | {"start": 10, "end": 20}, trial=False).json["id"]
         Archive.recover(store, tmp_path / "backup")
         assert listed() == ["tape01.opus"]
         with Archive(store, inbox) as archive:
@@ -99,6 +99,8 @@ def test_it_starts_on_an_empty_store_and_outlasts_a_restore_a_reindex_and_its_au
         inbox.rename(tmp_path / "unmounted")
         assert b"not mounted" in curator.get("audio", **TAPE).body
         assert b"inbox" not in listener.post("concordance", places=[TAPE | {"end": 6, "score": 1}]).body
+        assert curator.post("lift", id=withdrawal, trial=False).status == 200
+        assert b"read again" in curator.get("audio", **TAPE).body
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
