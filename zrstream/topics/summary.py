@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zrstream.arrays import Doubles, Ints
-from zrstream.graph.occurrence import SURE, Occurrences, confidence
+from zrstream.graph.occurrence import SURE, Occurrences, confidence, sure
 from zrstream.matching.dotplot import dotplot
 from zrstream.matching.posteriorgram import Posteriorgram
 from zrstream.span import Spans, end_of, length_of, passage_of, row_of, start_of
@@ -18,6 +18,7 @@ SMOOTHING = 0.5  # added to the count of each term, and shared among the topics
 SAME_WORD = 0.7  # two clips that hold a stretch this alike say the same word
 SAME_WORD_FRAMES = 12
 DOUBT = 0.5  # a clip that is surely its term is worth more than one from a recording not used yet
+UNSURE_TERM = 0.3  # of its merit: a term with no sure place has none to list beside its clip
 PAUSE_FRAMES, PAD_FRAMES = 8, 3
 
 
@@ -43,12 +44,13 @@ def summarise(
     counts = bags.counts.log1p()
     totals = counts.sum(axis=0, dtype=np.float64) + SMOOTHING
     shortlists = []
+    weights = bags.weights**0.75 * np.where(np.isin(bags.terms, sure(occurrences)["term"]), 1, UNSURE_TERM)
     for z in range(mixtures.shape[1]):
         members = counts[topics == z]
         joint = (members.sum(axis=0, dtype=np.float64) + SMOOTHING * np.mean(topics == z)) / totals.sum()
         spread = np.bincount(members.indices, minlength=len(totals))
         heard = np.flatnonzero(spread >= np.clip(members.shape[0], 1, 2))
-        merit = wpmi(joint[heard], totals[heard] / totals.sum(), joint.sum()) * bags.weights[heard] ** 0.75
+        merit = wpmi(joint[heard], totals[heard] / totals.sum(), joint.sum()) * weights[heard]
         shortlists.append(heard[np.argsort(-merit, kind="stable")[: min(SHORTLIST, (merit > 0).sum())]])
     occurrences = occurrences[np.isin(occurrences["term"], bags.terms[np.concatenate(shortlists)])]
     rows = row_of(starts, occurrences["span"])
