@@ -13,7 +13,8 @@ from common import export, measure, output, show
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store", type=Path)
-    original = parser.parse_args().store
+    parser.add_argument("word", help="one to mark and to search for")
+    original, word = (arguments := parser.parse_args()).store, arguments.word
     folder = json.loads(output("status", "--json", "--store", original))["folder"]
     clip = json.loads(output("query", "--json", "--store", original))["topics"][0]["clips"][0]
     with tempfile.TemporaryDirectory() as scratch:
@@ -37,6 +38,12 @@ def main() -> None:
             "index, nothing new": ("index", folder),
             "check": ("check",),
             "related": ("related", clip["file"]),
+            "export lexicon": ("export", "lexicon"),
+            "export drafts": ("export", "drafts"),
+            "catalogue": ("catalogue", labels),
+            "concordance": ("concordance", Path(scratch, "concordance"), "--term", clip["term"]),
+            "word": ("word", word, clip["file"], "--start", clip["start"], "--end", clip["end"]),
+            "search --text": ("search", "--text", word),
             "label": ("label", "--term", clip["term"], "word"),
             "assign": ("assign", clip["file"], "--topic", topics[clip["file"]]),
             "restrict": ("restrict", clip["file"]),

@@ -1,6 +1,7 @@
 """What was written for speech, or learned from it, is withdrawn and restricted with it."""
 
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -52,23 +53,27 @@ def withdraw(txn: Transaction, recordings: set[str]) -> None:
     """Delete the lines on withdrawn speech, the spellers that knew it, and the spellings heard in `recordings`."""
     consents = list(txn.consents.values())
     removed = [lines.remove(txn, partial(are_withdrawn, txn, consents=consents))]
-    for key, old in list(txn.orthographies.items()):
-        lessons = {number: lesson for number, lesson in old.lessons.items() if not _knows_withdrawn(txn, lesson)}
-        removed.append(lessons != old.lessons)
-        save(txn, key, _unheard(txn, old, recordings) if lessons == old.lessons else Orthography(lessons))
+    removed += [_unlearn(txn, key, recordings, "withdrawn") for key in txn.orthographies.keys()]  # noqa: SIM118
     txn.header.unpurged |= any(removed)
 
 
-def _knows_withdrawn(txn: Transaction, lesson: Lesson) -> bool:
-    """A recording that is gone may live on in one that is withdrawn."""
-    now = ((txn.recordings.get(each), closed) for each, closed in lesson.closed.items())
-    return any(recording is None or without(recording.withdrawn, closed) for recording, closed in now)
-
-
 def restrict(txn: Transaction, recordings: set[str]) -> None:
-    """Others lose the spellings that were heard in these."""
-    if (old := txn.orthographies.get(PUBLIC)) is not None:
-        save(txn, PUBLIC, _unheard(txn, old, recordings))
+    """Others lose the spellers that knew restricted speech, and the spellings heard in `recordings`."""
+    if PUBLIC in txn.orthographies:
+        _unlearn(txn, PUBLIC, recordings, "restricted")
+
+
+def _unlearn(txn: Transaction, key: str, recordings: set[str], field: Literal["withdrawn", "restricted"]) -> bool:
+    """Whether a speller went. A recording that is gone may live on in one that is closed."""
+
+    def knows_closed(lesson: Lesson) -> bool:
+        now = ((txn.recordings.get(each), closed) for each, closed in lesson.closed.items())
+        return any(recording is None or without(getattr(recording, field), closed) for recording, closed in now)
+
+    old = txn.orthographies[key]
+    lessons = {number: lesson for number, lesson in old.lessons.items() if not knows_closed(lesson)}
+    save(txn, key, _unheard(txn, old, recordings) if lessons == old.lessons else Orthography(lessons))
+    return lessons != old.lessons
 
 
 def _unheard(txn: Transaction, old: Orthography, recordings: set[str]) -> Orthography:

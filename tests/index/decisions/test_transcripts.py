@@ -193,6 +193,8 @@ def test_nothing_of_a_restricted_transcript_reaches_others(learned, monkeypatch)
     assert texts(public, "tape09") == [SAID[0], *SAID[2:]]
     assert not public.sentences("tape09", SECOND["start"] + 0.1, SECOND["end"] - 0.1)
     assert (len(learned.marks("numbatish")), public.marks("numbatish")) == (1, [])
+    with learned._store.read() as txn:  # or letting in a muted copy would bring it back
+        assert txn.orthographies.keys() == ["curator"]
     learned.spell()
     assert guesses(public)
     with learned._store.read() as txn:
