@@ -7,6 +7,7 @@ import argparse
 import csv
 import tempfile
 from collections import defaultdict
+from contextlib import nullcontext
 from pathlib import Path
 
 import baselines
@@ -47,7 +48,8 @@ class Indexed:
             self.passages, self.sizes = self.inventory.passages, self.inventory.sizes
             self.links = lexicon.read_links(archive._store, self.passages, self.passages)
         self.starts = pack(self.passages, 0, 0)
-        self.heard = Speech(self.passages, self.sizes, self.inventory.voices, self.speech.__getitem__)
+        fetch = self.speech.__getitem__
+        self.heard = Speech(self.passages, self.sizes, self.inventory.voices, fetch, lambda _: nullcontext(fetch))
         self.truth, self.count = truth, len(set(truth.values()))
 
     def score(self, topics: Ints) -> dict[str, float]:

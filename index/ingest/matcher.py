@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from zrstream.arrays import Ints
 from zrstream.audio.fingerprint import agreements
 from zrstream.encoder.passage import Passage, voice_gap
 from zrstream.frames import blanked
@@ -24,18 +25,21 @@ from zrstream.index.store.quantiser import (
     replace_quantisers,
     train_quantiser,
 )
+from zrstream.index.store.read_ahead import speech_around
 from zrstream.index.store.transaction import Transaction
-from zrstream.matching.match import Matches, thin, verify
+from zrstream.matching.match import DEPTH, READ_FRAMES, Matches, thin, verify
 from zrstream.matching.patch import PATCH_FRAMES, learn_basis
 from zrstream.matching.posteriorgram import Posteriorgram, posteriorgram
 from zrstream.matching.replay import find_replays, is_replayed
+from zrstream.matching.shortlist import shortlisted
 from zrstream.span import Spans, length_of, pack, passage_of
 from zrstream.spread import ALONE, Spread
 from zrstream.timebase import FRAME_RATE
 
 NEIGHBOURS = 19  # of which about three are the patch itself and those beside it
-# In a large archive, half of the patches find more matches than are kept, but a rare word's have more rivals.
-LARGE_FRAMES, LARGE_STRIDE, LARGE_NEIGHBOURS = 24 * 3600 * FRAME_RATE, 2, 26
+# In a large archive, a patch's nearest neighbours are closer, so fewer patches, candidates and links do as well.
+# But a rare word's neighbours have more rivals.
+LARGE_FRAMES, LARGE_STRIDE, LARGE_NEIGHBOURS, LARGE_DEPTH = 24 * 3600 * FRAME_RATE, 2, 26, 4
 LEARNING_PASSAGES = 60
 GROWTH = 3  # a quantiser serves until the speech has grown by this factor
 # Up to so much speech, all is indexed again with the next one. Past that, a new segment takes what comes.
@@ -100,26 +104,29 @@ class Matcher:
     def link(self, txn: Transaction, passage: int, rows: Posteriorgram) -> None:
         """Match a stored passage against itself and all before it, and add its links and replays."""
         large = txn.header.speech_frames > LARGE_FRAMES
-        candidates = earlier_candidates(self.index, passage, rows, large)
-        matches = verify(passage, rows, *candidates, txn.speech.peek, spread=self._spread)
+        matches = self._verified(txn, passage, rows, *earlier_candidates(self.index, passage, rows, large))
 
         def agreement(source: int, times: NDArray[np.int32], offset: int) -> float:
             own, other = (txn.fingerprints.peek(txn.passages[number].recording) for number in (passage, source))
             assert own is not None and other is not None
             return float(agreements(own, other, times, offset).mean())
 
-        if len(replays := find_replays(rows, matches, txn.speech.peek, agreement)):
+        if len(replays := find_replays(rows, matches, lambda source: txn.speech.scattered([source])[0], agreement)):
             txn.replays[passage] = replays
-        _add_links(txn, passage, matches[~is_replayed(matches, replays)], self._spread)
+        _add_links(txn, passage, matches[~is_replayed(matches, replays)], LARGE_DEPTH if large else DEPTH, self._spread)
         self._progress()
+
+    def _verified(self, txn: Transaction, passage: int, rows: Posteriorgram, centres: Ints, others: Spans) -> Matches:
+        speech = speech_around(txn, others, READ_FRAMES, self._spread)
+        return verify(passage, rows, centres, others, speech.get, spread=self._spread)
 
     def sources(self, txn: Transaction, passage: Passage) -> list[int]:
         """The stored passages that the middle of an unstored one comes closest to replaying. Openings are shared."""
         self.index.sync(txn)
         part = slice(max(0, len(passage) // 2 - PROBE_FRAMES // 2), len(passage) // 2 + PROBE_FRAMES // 2)
         rows = posteriorgram(passage.frames[part], passage.times[part], units_of(txn))
-        centres, candidates = self.index.search(*self.index.patches(rows, step=PROBE_STEP), PROBE_NEIGHBOURS)
-        matches = verify(ASIDE, rows, centres, candidates, txn.speech.peek, spread=self._spread)
+        candidates = self.index.search(*self.index.patches(rows, step=PROBE_STEP), PROBE_NEIGHBOURS)
+        matches = self._verified(txn, ASIDE, rows, *candidates)
         matches = matches[matches["similarity"] > COPY_SIMILARITY]
         others, which = np.unique(passage_of(matches["b"]), return_inverse=True)
         covered = np.bincount(which, length_of(matches["a"]))
@@ -127,27 +134,27 @@ class Matcher:
         return [int(others[n]) for n in best if covered[n] >= COPY_SHARE * len(rows)]
 
 
-def earlier_candidates(
-    index: PatchIndex, passage: int, rows: Posteriorgram, large: bool = False
-) -> tuple[NDArray[np.int64], Spans]:
+def earlier_candidates(index: PatchIndex, passage: int, rows: Posteriorgram, large: bool = False) -> tuple[Ints, Spans]:
     """Add a passage to the index, and return its patches' neighbours in the speech that came before each."""
     centres, vectors = index.add(passage, rows)
     stride, neighbours = (LARGE_STRIDE, LARGE_NEIGHBOURS) if large else (1, NEIGHBOURS)
     centres, candidates = index.search(centres[::stride], vectors[::stride], neighbours)
     latest = (centres - PATCH_FRAMES).clip(0)
     earlier = candidates < pack(passage, latest, latest)
-    return centres[earlier], candidates[earlier]
+    centres, candidates = centres[earlier], candidates[earlier]
+    kept = shortlisted(centres, candidates) if large else slice(None)
+    return centres[kept], candidates[kept]
 
 
-def _add_links(txn: Transaction, passage: int, matches: Matches, spread: Spread) -> None:
+def _add_links(txn: Transaction, passage: int, matches: Matches, depth: int, spread: Spread) -> None:
     if not len(matches):
         return
     others, which = np.unique(passage_of(matches["b"]), return_inverse=True)
-    gaps = voice_gap(txn.voices[passage], np.array([txn.voices[other] for other in others.tolist()]))[which]
+    gaps = voice_gap(txn.voices[passage], txn.voices.joined(others.tolist()).reshape(len(others), -1))[which]
     matches["score"] += frontend(txn).voice_allowance * gaps
-    best = thin(matches, strength(matches["score"], gaps))
+    best = thin(matches, strength(matches["score"], gaps), depth)
     regions = np.column_stack([matches["a"][best], matches["b"][best]])
-    stored = link_graph.near(txn, regions.ravel())
+    stored = link_graph.near(txn, regions.ravel(), spread)
     known = stored["interval"][np.flatnonzero(np.diff(stored["interval"], prepend=-1))]
     intervals = collapse(regions.ravel(), known).reshape(-1, 2)
     links = halves(regions, intervals, matches["score"][best], gaps[best])

@@ -10,11 +10,12 @@ from zrstream.frames import Frames
 from zrstream.index.ingest.frontend import units_of
 from zrstream.index.query.audience import Audience
 from zrstream.index.store.patch_index import PatchIndex
+from zrstream.index.store.read_ahead import speech_around
 from zrstream.index.store.records import Recording
 from zrstream.matching.dotplot import dotplot
 from zrstream.matching.dtw import align
 from zrstream.matching.patch import PATCH_FRAMES
-from zrstream.matching.posteriorgram import Posteriorgram, posteriorgram
+from zrstream.matching.posteriorgram import posteriorgram
 from zrstream.span import pack, passage_of, start_of
 from zrstream.timebase import FRAME_RATE
 
@@ -75,10 +76,12 @@ def fits_of(audience: Audience, index: PatchIndex, template: Frames, limit: int,
     rows = posteriorgram(template, np.arange(length, dtype=np.int32), units_of(audience.txn))
     places = likely_places(index, template, max(NEIGHBOURS, 2 * limit), slack)
     wanted = max(PLACES * FRAME_RATE // max(length, FRAME_RATE), PLACES_A_HIT * limit)
-    for place in places[: min(wanted, MAX_FITTED_FRAMES // length)].tolist():
-        passage, first = passage_of(place), max(0, (start_of(place) - 1) * slack)
+    places, width = places[: min(wanted, MAX_FITTED_FRAMES // length)], length + 3 * slack
+    passages, firsts = passage_of(places), ((start_of(places) - 1) * slack).clip(0)
+    speech = speech_around(audience.txn, pack(passages, firsts + width // 2, firsts + width // 2), width // 2 + 1)
+    for passage, first in zip(passages.tolist(), firsts.tolist(), strict=True):
         if recording := audience.recording_of(passage):
-            window = rows_of(audience, passage)[first : first + length + 3 * slack]
+            window = speech[passage][first : first + width]
             score, path = align(dotplot(rows, window))
             start, end = int(path[0]), int(path[-1]) + 1
             times = window["time"][start:end]
@@ -87,12 +90,6 @@ def fits_of(audience: Audience, index: PatchIndex, template: Frames, limit: int,
                 fits.append(Fit(score, recording, (passage, first + start, first + end), window["frame"][path]))
     taken = Taken(told)
     return [fit for fit in sorted(fits, key=lambda fit: -fit.score) if taken.claim(fit.rows)]
-
-
-def rows_of(audience: Audience, passage: int) -> Posteriorgram:
-    """In place, and so only until the transaction ends."""
-    rows = audience.txn.speech.peek(passage)
-    return audience.txn.speech[passage] if rows is None else rows
 
 
 def may_hear(audience: Audience, recording: Recording, times: Times) -> bool:

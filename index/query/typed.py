@@ -14,7 +14,7 @@ from zrstream.arrays import Floats
 from zrstream.errors import UsageError
 from zrstream.frames import Frames
 from zrstream.index.query.audience import Audience
-from zrstream.index.query.candidates import Fit, Rows, Taken, fits_of, may_hear, rows_of
+from zrstream.index.query.candidates import Fit, Rows, Taken, fits_of, may_hear
 from zrstream.index.query.search import Hit, Query, guesses, hit_at, search, usable
 from zrstream.index.store.patch_index import PatchIndex
 from zrstream.matching.ranking import blended, likeness, template_of, warped
@@ -126,10 +126,11 @@ def _ranked(
 
 def _heard(audience: Audience, speller: Speller, text: str, fits: list[Fit]) -> tuple[Floats, list[Fit]]:
     """How surely the speller hears the text around each fit; and the fits, moved to where it hears it."""
-    windows, firsts = [], []
-    for fit in fits:
-        passage, start, end = fit.rows
-        rows, first = rows_of(audience, passage), max(0, start - CONTEXT_FRAMES)
+    windows, firsts, speech = [], [], audience.txn.speech.scattered(fit.rows[0] for fit in fits)
+    for fit, rows in zip(fits, speech, strict=True):
+        assert rows is not None
+        _, start, end = fit.rows
+        first = max(0, start - CONTEXT_FRAMES)
         window = rows[first : end + CONTEXT_FRAMES]
         if not may_hear(audience, fit.recording, window["time"]):
             window, first = rows[start:end], start

@@ -7,14 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zrstream.arrays import Ints
-from zrstream.encoder.passage import MAX_PASSAGE_FRAMES
-from zrstream.frames import ROW
 from zrstream.graph.occurrence import Occurrences
-from zrstream.graph.template import Speech
 from zrstream.groups import slices
 from zrstream.index.query.queries import MIN_SPEECH_S
 from zrstream.index.refresh import guidance, lexicon
 from zrstream.index.refresh.fold_in import VOCABULARY
+from zrstream.index.refresh.frames import speech_of
 from zrstream.index.refresh.inventory import Inventory
 from zrstream.index.refresh.lexicon import Lexicon
 from zrstream.index.refresh.publish import Draft
@@ -22,7 +20,6 @@ from zrstream.index.refresh.stretches import Stretches, published_cuts, subject_
 from zrstream.index.refresh.summaries import Summariser
 from zrstream.index.store.database import Store
 from zrstream.index.store.records import Snapshot
-from zrstream.matching.posteriorgram import Posteriorgram
 from zrstream.span import passage_of, row_of
 from zrstream.spread import Spread
 from zrstream.timebase import FRAME_RATE
@@ -42,14 +39,7 @@ def draft_snapshot(store: Store, model: str, threads: int = 1) -> Draft:
     frames, wanted = header.speech_frames, header.topics
     snapshot = Snapshot(time.time(), header.revision, header.next_passage, wanted, model, frames, header.erasures)
     snapshot.cursor = last.cursor if last else 0
-
-    def fetch(passage: int) -> Posteriorgram:
-        with store.read() as txn:
-            rows = txn.speech.get(passage)
-        # A passage withdrawn meanwhile reads as silence; publishing leaves it out.
-        return np.frombuffer(bytes(ROW.itemsize * MAX_PASSAGE_FRAMES * 2), ROW) if rows is None else rows
-
-    speech = Speech(inventory.passages, inventory.sizes, inventory.voices, fetch, Spread(threads))
+    speech = speech_of(store, inventory, Spread(threads))
     terms = Lexicon(inventory.occurrences, inventory.passages[:0], {}, header.next_term, snapshot.cursor)
     if not last or (last.horizon, last.erasures) != (snapshot.horizon, snapshot.erasures):  # the speech has changed
         terms = lexicon.updated(store, speech, terms, last.horizon if last else 0)
@@ -81,7 +71,7 @@ def draft_snapshot(store: Store, model: str, threads: int = 1) -> Draft:
     draft.vocabulary = np.empty(len(topics.terms), VOCABULARY)
     draft.vocabulary["term"] = topics.terms
     draft.vocabulary["weight"] = bags.weights[np.searchsorted(bags.terms, topics.terms)]
-    snapshot.topics, snapshot.public = summariser.outlines(counted, stretches, bags, topics, fetch)
+    snapshot.topics, snapshot.public = summariser.outlines(counted, stretches, bags, topics, speech.fetch)
     _fold_in_replays(topics, draft.vocabulary, replayed, stretches, bags)
     return draft
 

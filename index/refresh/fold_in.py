@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from zrstream.arrays import Doubles, Ints
 from zrstream.graph.interval import terms_among
 from zrstream.graph.link import MIN_STRENGTH, strength_of
-from zrstream.groups import slices
+from zrstream.groups import rank_in_group, slices
 from zrstream.index.store import link_graph
 from zrstream.index.store.records import Place
 from zrstream.index.store.transaction import MIXTURE, Transaction
@@ -25,11 +25,9 @@ def fold_in_passages(txn: Transaction, passages: list[int]) -> None:
     ids = txn.arrays["topic_ids"].view("<i8")
     for passage in passages:
         links = link_graph.links_of(txn, passage, passage + 1)
-        links = links[strength_of(links) > MIN_STRENGTH]
-        links = links[np.lexsort((-strength_of(links), links["interval"]))]
-        terms = terms_at(txn, links["other"])
-        terms = terms[terms >= 0][np.unique(links["interval"][terms >= 0], return_index=True)[1]]
-        if (mixture := _mixture(txn, terms, len(ids))) is not None:
+        links = links[(strength_of(links) > MIN_STRENGTH) & (passage_of(links["other"]) < snapshot.horizon)]
+        terms = terms_at(txn, links["other"][rank_in_group(links["interval"], strength_of(links)) == 0])
+        if (mixture := _mixture(txn, terms[terms >= 0], len(ids))) is not None:
             info = txn.passages[passage]
             txn.mixtures[passage] = packed(ids, mixture, 0, info.frames, Place(info.recording, info.start, info.end))
 

@@ -1,16 +1,22 @@
 """The keys and bytes under a transaction: LMDB's own, or changes held in memory over a read-only view of them."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, Protocol
 
 import lmdb
+
+from zrstream.index.store.pages import Pages, has_known_layout
 
 Raw = bytes | memoryview
 
 
 class Backend(Protocol):
     def get(self, key: bytes) -> Raw | None: ...
+
+    def scattered(self, keys: Sequence[bytes]) -> Sequence[Raw | None]:
+        """As `get`, but where it can be helped, a value is not read from the disk until it is used."""
 
     def has(self, key: bytes) -> bool: ...
 
@@ -27,6 +33,9 @@ class Direct:
 
     def get(self, key: bytes) -> Raw | None:
         return self._raw.get(key)
+
+    def scattered(self, keys: Sequence[bytes]) -> Sequence[Raw | None]:
+        return list(map(self.get, keys))
 
     def has(self, key: bytes) -> bool:
         return bool(self._raw.cursor().set_key(key))
@@ -45,6 +54,21 @@ class Direct:
                 yield key
 
 
+class Mapped(Direct):
+    """A read transaction: all that it sees lies in the file."""
+
+    def __init__(self, raw: "lmdb.Transaction[Any]", environment: lmdb.Environment) -> None:
+        super().__init__(raw)
+        self._environment = environment
+
+    @cached_property
+    def _pages(self) -> Pages | None:
+        return Pages(self._environment, self._raw) if has_known_layout(self._environment) else None
+
+    def scattered(self, keys: Sequence[bytes]) -> Sequence[Raw | None]:
+        return self._pages.untouched(keys) if self._pages else super().scattered(keys)
+
+
 class Overlay:
     """Long work runs on one of these, so that it holds up nobody, and is then written in a moment."""
 
@@ -54,6 +78,10 @@ class Overlay:
 
     def get(self, key: bytes) -> Raw | None:
         return self._changes[key] if key in self._changes else self._under.get(key)
+
+    def scattered(self, keys: Sequence[bytes]) -> Sequence[Raw | None]:
+        stored = iter(self._under.scattered([key for key in keys if key not in self._changes]))
+        return [self._changes[key] if key in self._changes else next(stored) for key in keys]
 
     def has(self, key: bytes) -> bool:
         return self._changes[key] is not None if key in self._changes else self._under.has(key)

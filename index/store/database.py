@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from zrstream.errors import DamageError, StoreError
 from zrstream.index.store import ledger
-from zrstream.index.store.backend import Direct, Overlay
+from zrstream.index.store.backend import Direct, Mapped, Overlay
 from zrstream.index.store.disk import DATA, SEAL, draft_of, exists, open_private, replacing
 from zrstream.index.store.environment import explained, missing_bytes, open_environment
 from zrstream.index.store.locks import WriterLock, locked
@@ -94,13 +94,13 @@ class Store:
     def read(self) -> Iterator[Transaction]:
         """A consistent view. Keep it short: while it lasts, the writer cannot reuse freed pages."""
         with self.raw() as raw:
-            yield Transaction(Direct(raw))
+            yield Transaction(Mapped(raw, self._env))
 
     @contextmanager
     def trial(self) -> Iterator[Transaction]:
         """A view that can be changed, to see what would follow. Nothing is stored."""
         with self.raw() as raw:
-            yield Transaction(Overlay(Direct(raw)))
+            yield Transaction(Overlay(Mapped(raw, self._env)))
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:

@@ -26,7 +26,6 @@ def open_environment(folder: Path, writable: bool = True) -> lmdb.Environment:
     size = MAP_BYTES if limit == resource.RLIM_INFINITY else min(MAP_BYTES, 1 << (limit // 4).bit_length() - 1)
     while True:
         try:
-            # Read-ahead stays on: the binding touches every page of a value, and a passage's are over a hundred.
             return lmdb.open(
                 str(folder), map_size=size, max_readers=READERS, mode=FILE_MODE, readonly=not writable, lock=writable
             )

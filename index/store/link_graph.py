@@ -19,10 +19,12 @@ BLOCK_LINKS = 20_000  # that one thread merges at a time
 REACH = 32 << 8  # as a difference of spans: a region's interval starts no further from it than this
 
 
-def near(txn: Transaction, regions: Spans) -> Links:
+def near(txn: Transaction, regions: Spans, spread: Spread = ALONE) -> Links:
     """The stored links of every interval that one of `regions` might join, and of its neighbours."""
+    from zrstream.index.store.read_ahead import request_values  # queries use this module, and must start without numba
+
     keys = distinct(np.concatenate([(regions - REACH).clip(0), regions + REACH]) >> KEY_SHIFT)
-    return txn.links.joined(keys.tolist())
+    return txn.links.joined(keys.tolist(), lambda values: request_values(values, spread))
 
 
 def add(txn: Transaction, stored: Links, new: Links, spread: Spread = ALONE) -> None:
@@ -37,7 +39,7 @@ def add(txn: Transaction, stored: Links, new: Links, spread: Spread = ALONE) -> 
 
 def _changed(stored: Links, new: Links) -> list[tuple[int, memoryview]]:
     """The records that gain a link. A common word's intervals are mostly full."""
-    from zrstream.graph.merge import merge  # queries use this module, and must start without numba
+    from zrstream.graph.merge import merge
 
     merged, is_new = merge(stored, new)
     keys, raw = merged["interval"] >> KEY_SHIFT, merged.view(np.uint8).data

@@ -68,7 +68,7 @@ def _verified(key: bytes, raw: Raw) -> memoryview:
 
 
 class Table(Generic[K, V]):
-    """Values are verified copies, and outlive the transaction, except those of `peek`."""
+    """Values are verified copies, and outlive the transaction, except those of `peek` and `scattered`."""
 
     def __init__(self, backend: Backend, name: str, key: Codec[K], value: Codec[V]) -> None:
         self._backend, self._prefix, self._key, self._value = backend, name.encode() + b"/", key, value
@@ -76,10 +76,12 @@ class Table(Generic[K, V]):
     def get(self, key: K) -> V | None:
         return self._load(self._prefix + self._key.encode(key))
 
-    def joined(self, keys: Iterable[K]) -> V:
-        """The arrays of those keys that have one, end to end."""
-        get, wholes = self._backend.get, (self._prefix + self._key.encode(key) for key in keys)
-        return self._value.decode(b"".join([_verified(key, raw) for key in wholes if (raw := get(key)) is not None]))
+    def joined(self, keys: Iterable[K], request: Callable[[list[Raw]], object] = lambda _: None) -> V:
+        """The arrays of those keys that have one, end to end. `request` is shown their bytes before any is read."""
+        wholes = [self._prefix + self._key.encode(key) for key in keys]
+        found = {key: raw for key, raw in zip(wholes, self._backend.scattered(wholes), strict=True) if raw is not None}
+        request(list(found.values()))
+        return self._value.decode(b"".join(map(_verified, found, found.values())))
 
     def _load(self, key: bytes) -> V | None:
         raw = self._backend.get(key)
@@ -87,7 +89,14 @@ class Table(Generic[K, V]):
 
     def peek(self, key: K) -> V | None:
         """The value in the map itself, unverified: drop it before the next write and before the transaction ends."""
-        raw = self._backend.get(self._prefix + self._key.encode(key))
+        return self._in_place(self._backend.get(self._prefix + self._key.encode(key)))
+
+    def scattered(self, keys: Iterable[K]) -> list[V | None]:
+        """As `peek`, for many long values of which little will be read."""
+        raws = self._backend.scattered([self._prefix + self._key.encode(key) for key in keys])
+        return list(map(self._in_place, raws))
+
+    def _in_place(self, raw: Raw | None) -> V | None:
         return None if raw is None else self._value.decode(memoryview(raw)[:-CHECKSUM_BYTES])
 
     def __getitem__(self, key: K) -> V:

@@ -3,6 +3,7 @@
 import io
 import shutil
 import struct
+from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 
@@ -101,5 +102,5 @@ def rows(vectors, times=None):
 
 def archive_of(passages):
     """Passages of frames, numbered from 0, each in a voice of its own."""
-    sizes = np.array([len(passage) for passage in passages])
-    return Speech(np.arange(len(sizes)), sizes, np.eye(len(sizes), dtype="f4"), passages.__getitem__)
+    sizes, fetch = np.array([len(passage) for passage in passages]), passages.__getitem__
+    return Speech(np.arange(len(sizes)), sizes, np.eye(len(sizes), dtype="f4"), fetch, lambda _: nullcontext(fetch))

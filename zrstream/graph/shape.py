@@ -23,15 +23,12 @@ ALONE_FRAMES = 12  # a span with less speech than this around it is a whole utte
 
 
 def describe(spans: Spans, fetch: Fetch) -> tuple[Shapes, Mask]:
-    """The shapes of sorted spans, and which of the spans are whole utterances."""
+    """The shapes of sorted spans, and which are whole utterances. Nothing over `ALONE_FRAMES` from one is read."""
     shapes, alone = np.empty((len(spans), WIDTH), np.int8), np.empty(len(spans), bool)
     for passage, part in slices(passage_of(spans)):
         rows, starts, ends = fetch(passage), start_of(spans[part]), end_of(spans[part])
         _slice_means(rows, starts, ends, shapes[part])
-        # Time less position stays the same through a run of unbroken speech, and rises from run to run.
-        runs = rows["time"] - np.arange(len(rows))
-        first, stop = (np.searchsorted(runs, runs[starts], side) for side in ("left", "right"))
-        alone[part] = stop - first - (ends - starts) < ALONE_FRAMES
+        _mark_alone(rows, starts, ends, alone[part])
     return shapes, alone
 
 
@@ -44,20 +41,30 @@ def shapes_in(rows: Posteriorgram, spans: Spans) -> Floats:
 
 @kernel(fastmath=True)
 def _slice_means(rows: Posteriorgram, starts: Ints, ends: Ints, shapes: Shapes | Floats) -> None:
-    low, high = starts.min(), ends.max()
-    sums = np.zeros((high - low + 1, DIMENSIONS), np.float32)  # whole numbers under 2 ** 24, so they are exact
-    for t in range(low, high):
-        frame, before, after = rows[t]["frame"], sums[t - low], sums[t - low + 1]
-        for d in range(DIMENSIONS):
-            after[d] = before[d] + frame[d]
+    sums = np.empty(DIMENSIONS, np.int16)  # a slice has at most 43 frames
     for n in range(len(starts)):
-        start, length = starts[n] - low, ends[n] - starts[n]
+        start, length = starts[n], ends[n] - starts[n]
         for k in range(SLICES):
             first, last = start + round(length * k / SLICES), start + round(length * (k + 1) / SLICES)
-            before, after, mean = sums[first], sums[last], shapes[n, k * DIMENSIONS :]
-            scale = np.float32(1 / (last - first))
+            sums[:] = 0
+            for t in range(first, last):
+                frame = rows[t]["frame"]
+                for d in range(DIMENSIONS):
+                    sums[d] += frame[d]
+            scale, mean = np.float32(1 / (last - first)), shapes[n, k * DIMENSIONS :]
             for d in range(DIMENSIONS):
-                mean[d] = np.rint((after[d] - before[d]) * scale)
+                mean[d] = np.rint(np.float32(sums[d]) * scale)
+
+
+@kernel()
+def _mark_alone(rows: Posteriorgram, starts: Ints, ends: Ints, alone: Mask) -> None:
+    for n in range(len(starts)):
+        first, stop = starts[n], starts[n] + 1
+        while first > max(0, starts[n] - ALONE_FRAMES) and rows[first]["time"] - rows[first - 1]["time"] == 1:
+            first -= 1
+        while stop < min(len(rows), ends[n] + ALONE_FRAMES) and rows[stop]["time"] - rows[stop - 1]["time"] == 1:
+            stop += 1
+        alone[n] = stop - first - (ends[n] - starts[n]) < ALONE_FRAMES
 
 
 def fits(shapes: Shapes, terms: Ints) -> Floats:

@@ -4,6 +4,8 @@ Links join one saying of a word to a few others, so a word falls into many small
 none. A mean is a cleaner query than any member. It finds those sayings, and the templates of one word grow alike.
 """
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +14,7 @@ import scipy.sparse
 from zrstream.arrays import Floats, Ints, Mask
 from zrstream.encoder.passage import voice_gap
 from zrstream.frames import unit_length
-from zrstream.graph.shape import WIDTH, Fetch, describe, shapes_in
+from zrstream.graph.shape import WIDTH, Fetch, Shapes, describe, shapes_in
 from zrstream.groups import slices, sum_by_group
 from zrstream.kernel import kernel
 from zrstream.matching.cells import Cells
@@ -23,7 +25,7 @@ AXES, WHITENING, RIDGE = 96, 0.35, 0.05  # shapes are compared along their main 
 BASIS_SHAPES = 20_000
 WINDOWS = ((14, 2), (18, 2), (23, 3), (30, 3))  # the length and the step, in frames, of the spans that are tried
 FIRST_STRIDE = 3  # the first search only has to steady the templates, so it tries fewer of them
-CHUNK_FRAMES, CHUNK_SHAPES = 60_000, 100_000  # that are worked on at once
+CHUNK_FRAMES, CHUNK_SHAPES, LENT_SHAPES = 60_000, 100_000, 10_000  # that are worked on at once
 FLOOR = 0.53  # no lower cosine is looked at
 VOICE_DISCOUNT = 0.12  # of the cosine, where all of a template's members have the passage's own voice
 USUAL_FRAMES, LENGTH_WEIGHT = 20, 0.05  # a long span is less often alike by chance
@@ -41,10 +43,18 @@ class Speech:
     sizes: Ints  # their frames
     voices: Floats
     fetch: Fetch
+    lend: Callable[[Spans], AbstractContextManager[Fetch]]  # cheaper, for what `describe` reads of some spans
     spread: Spread = ALONE  # the threads that may search it
 
     def first(self, count: int) -> "Speech":
         return replace(self, passages=self.passages[:count], sizes=self.sizes[:count], voices=self.voices[:count])
+
+    def describe(self, spans: Spans) -> tuple[Shapes, Mask]:
+        shapes, alone = np.empty((len(spans), WIDTH), np.int8), np.empty(len(spans), bool)
+        for part in (slice(first, first + LENT_SHAPES) for first in range(0, len(spans), LENT_SHAPES)):
+            with self.lend(spans[part]) as fetch:
+                shapes[part], alone[part] = describe(spans[part], fetch)
+        return shapes, alone
 
     def rows_of(self, spans: Spans) -> Ints:
         return np.searchsorted(self.passages, passage_of(spans))
@@ -58,7 +68,7 @@ def spot_terms(spans: Spans, terms: Ints, speech: Speech, searched: Ints, senior
     if not len(spans):
         return spans, terms
     ids, groups = np.unique(terms, return_inverse=True)
-    shapes = describe(spans, speech.fetch)[0]
+    shapes = speech.describe(spans)[0]
     basis = _basis(shapes[:: len(shapes) // BASIS_SHAPES + 1].astype(np.float32))
     sums = np.zeros((len(ids), AXES), np.float32)
     for part in blocks(np.arange(len(spans)), CHUNK_SHAPES):

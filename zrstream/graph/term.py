@@ -9,7 +9,7 @@ from zrstream.arrays import Ints, Mask
 from zrstream.graph.interval import terms_among
 from zrstream.graph.link import MIN_STRENGTH, Links, regions_of, strength_of
 from zrstream.graph.occurrence import OCCURRENCE, SURE, Occurrences, confidence
-from zrstream.graph.shape import MAX_FIT, describe, fits
+from zrstream.graph.shape import MAX_FIT, fits
 from zrstream.graph.template import Speech, one_each, spot_terms
 from zrstream.graph.vocabulary import vocabularies
 from zrstream.groups import distinct, is_in, rank_in_group
@@ -127,7 +127,7 @@ def occurrences_of(
     spans, terms = spot_terms(linked, terms[chosen], speech, searched, senior)
 
     found = np.zeros(len(spans), OCCURRENCE)
-    shapes, found["alone"] = describe(spans, speech.fetch)
+    shapes, found["alone"] = speech.describe(spans)
     found["span"], found["term"] = spans, terms
     found["fit"] = fits(shapes, terms) - UNLINKED_DOUBT * ~is_in(spans, linked)
     others = (np.bincount(terms, confidence(found) >= SURE)[terms] - 1).clip(2)

@@ -22,6 +22,7 @@ Matches = NDArray[np.void]
 MATCH = np.dtype([("a", "<i8"), ("b", "<i8"), ("similarity", "<f4"), ("score", "<f4")])
 MIN_MATCH_FRAMES = 15
 MIN_SCORE, SURE_SCORE = 0.58, 0.8
+READ_FRAMES = dtw.REACH + DIAGONALS + 3  # on each side of a candidate; no other frame of its passage is read
 BATCH_PAIRS = 4096  # that one thread checks at a time
 RECENT = 8  # so many alignments that came out too short are remembered
 DEPTH = 10
@@ -169,16 +170,16 @@ def _change(rows: Posteriorgram, start: int, length: int) -> float:
     return max(0.0, 1 - float(total) / SCALE**2 / (length - 2))
 
 
-def thin(matches: Matches, merit: NDArray[np.float32]) -> NDArray[np.int64]:
+def thin(matches: Matches, merit: NDArray[np.float32], depth: int = DEPTH) -> NDArray[np.int64]:
     """Indices of the matches worth keeping, best first.
 
-    They are the `DEPTH` or so of highest merit over each frame of the querying passage, and the surest.
+    They are the `depth` or so of highest merit over each frame of the querying passage, and the surest.
     """
     spans, order = np.ascontiguousarray(matches["a"]), np.argsort(-merit, kind="stable")
     sure = np.argsort(-matches["score"], kind="stable")[: (matches["score"] > SURE_SCORE).sum()]
     keep = np.zeros(len(matches), bool)
     for ranked in (order, sure):
-        keep[ranked[_shallow(spans[ranked], DEPTH)]] = True
+        keep[ranked[_shallow(spans[ranked], depth)]] = True
     return order[keep[order]]
 
 

@@ -15,6 +15,7 @@ Replays = NDArray[np.void]
 # Frames `start` to `end` of a passage repeat frames `source_start` to `source_end` of the passage `source`.
 REPLAY = np.dtype([(name, "<i4") for name in ("start", "end", "source", "source_start", "source_end")])
 MIN_REPLAY_FRAMES = 70
+SOURCE_REACH = 2 * MIN_REPLAY_FRAMES  # more of the source may have been taken for speech
 MIN_COSINE, MIN_AGREEMENT = 0.8, 0.45
 SEED_FRAMES, SEED_SIMILARITY = 30, 0.75
 MAX_SOURCES = 3
@@ -44,8 +45,7 @@ def find_replays(
         if (others := fetch(source)) is None:
             continue
         offset = int(others["time"][there] - rows["time"][here])
-        near = slice(max(0, here - MIN_REPLAY_FRAMES), here + MIN_REPLAY_FRAMES)
-        if not _stretches(rows[near], others, offset):
+        if not _stretches(_around(rows, here, MIN_REPLAY_FRAMES), _around(others, there, SOURCE_REACH), offset):
             continue
         for start, end in _stretches(rows, others, offset):
             if max(agreement(source, rows["time"][start:end], offset + k) for k in (-1, 0, 1)) < MIN_AGREEMENT:
@@ -54,6 +54,10 @@ def find_replays(
             found.append((start, end, source, edges[0], min(edges[1] + 1, len(others))))
             depth[start:end] += 1
     return np.array(found, REPLAY)
+
+
+def _around(rows: Rows, row: int, reach: int) -> Rows:
+    return rows[max(0, row - reach) : row + reach]
 
 
 def _stretches(rows: Rows, others: Rows, offset: int) -> list[tuple[int, int]]:

@@ -1,0 +1,58 @@
+"""Asking the system for many scattered pages at once. One by one, each would wait for the disk and bring a hundred."""
+
+import mmap
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from zrstream.arrays import Ints
+from zrstream.frames import ROW
+from zrstream.index.store.backend import Raw
+from zrstream.index.store.pages import address_of
+from zrstream.index.store.transaction import Transaction
+from zrstream.kernel import kernel
+from zrstream.matching.posteriorgram import Posteriorgram
+from zrstream.span import Spans, end_of, passage_of, start_of
+from zrstream.spread import ALONE, Spread, blocks
+
+BLOCK = 1024  # ranges that one thread asks for at a time
+LONGEST = 128 * 1024  # bytes; Linux may read no more for one request
+
+_madvise: Any = types.ExternalFunction("madvise", types.int32(types.intp, types.intp, types.int32))
+
+
+def request_values(values: list[Raw], spread: Spread = ALONE) -> None:
+    starts = np.array([address_of(value) for value in values], np.int64)
+    _request(starts, starts + np.array([len(value) for value in values], np.int64), spread)
+
+
+def speech_around(txn: Transaction, spans: Spans, reach: int, spread: Spread = ALONE) -> dict[int, Posteriorgram]:
+    """The passages of some spans in place, as `Table.peek` gives them. The rows within `reach` of those are on the way.
+
+    Passages that are gone are left out.
+    """
+    passages, which = np.unique(passage_of(spans), return_inverse=True)
+    found = dict(zip(passages.tolist(), txn.speech.scattered(passages.tolist()), strict=True))
+    places = [(0, 0) if rows is None else (address_of(rows), len(rows)) for rows in found.values()]
+    first, count = np.array(places, np.int64).reshape(-1, 2)[which].T
+    starts, ends = first + np.clip([start_of(spans) - reach, end_of(spans) + reach], 0, count) * ROW.itemsize
+    _request(starts[count > 0], ends[count > 0], spread)
+    return {passage: rows for passage, rows in found.items() if rows is not None}
+
+
+def _request(starts: Ints, ends: Ints, spread: Spread) -> None:
+    """Start reading some ranges of addresses, and return without waiting for them."""
+    ranges = np.column_stack([starts & -mmap.PAGESIZE, ends])[np.argsort(starts)]
+    spread(lambda part: _advise(part, mmap.MADV_WILLNEED), blocks(ranges, BLOCK))
+
+
+@kernel()
+def _advise(ranges: Ints, advice: int) -> None:
+    first = last = 0
+    for start, end in ranges:
+        if start > last or end - first > LONGEST:
+            _madvise(first, last - first, advice)
+            first = start
+        last = max(last, end)
+    _madvise(first, last - first, advice)
