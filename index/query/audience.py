@@ -59,7 +59,8 @@ class Audience:
         """None if the passage is gone, or is not for this audience."""
         if passage not in self._passages:
             recording = self.txn.recordings[info.recording] if (info := self.txn.passages.get(passage)) else None
-            self._passages[passage] = recording if recording and self.knows(recording) else None
+            own = [passage, *(recording.passages if recording else ())]
+            self._passages |= dict.fromkeys(own, recording if recording and self.knows(recording) else None)
         return self._passages[passage]
 
     def outlines(self) -> list[Outline]:

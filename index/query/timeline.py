@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+import numpy as np
+
 from zrstream.extent import ENDLESS, Extent, touches, without
 from zrstream.index.query.audience import Audience
 from zrstream.index.store.records import Recording
@@ -30,11 +32,13 @@ class Mixed:
         return [replace(self, start=start, end=end, frames=density * (end - start)) for start, end in parts]
 
 
-def stretches_of(audience: Audience, passage: int) -> Iterator[Mixed]:
+def stretches_of(audience: Audience, passage: int, main_only: bool = False) -> Iterator[Mixed]:
     """What the audience may hear of a passage's stretches."""
     if (recording := audience.recording_of(passage)) is None or (rows := audience.txn.mixtures.get(passage)) is None:
         return
     closed = audience.closed(recording)
+    if main_only:
+        rows = rows[rows["first"].searchsorted(rows["first"]) == np.arange(len(rows))]
     for (_, frames, start, end), group in groupby(rows.tolist(), lambda row: row[:4]):
         topics = list(group)
         stretch = Mixed(recording, start, end, frames, [row[4:6] for row in topics], topics[0][6])

@@ -3,12 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from zrstream.arrays import Doubles, Ints
+from zrstream.arrays import Doubles, Ints, Mask
 from zrstream.graph.interval import terms_among
 from zrstream.graph.link import MIN_STRENGTH, strength_of
 from zrstream.groups import rank_in_group, slices
 from zrstream.index.store import link_graph
-from zrstream.index.store.records import Place
 from zrstream.index.store.transaction import MIXTURE, Transaction
 from zrstream.span import Spans, passage_of
 from zrstream.topics.bag import count, weigh
@@ -28,8 +27,7 @@ def fold_in_passages(txn: Transaction, passages: list[int]) -> None:
         links = links[(strength_of(links) > MIN_STRENGTH) & (passage_of(links["other"]) < snapshot.horizon)]
         terms = terms_at(txn, links["other"][rank_in_group(links["interval"], strength_of(links)) == 0])
         if (mixture := _mixture(txn, terms[terms >= 0], len(ids))) is not None:
-            info = txn.passages[passage]
-            txn.mixtures[passage] = packed(ids, mixture, 0, info.frames, Place(info.recording, info.start, info.end))
+            store_whole(txn, ids, mixture, passage)
 
 
 def _mixture(txn: Transaction, terms: Ints, topics: int) -> NDArray[np.float64] | None:
@@ -54,11 +52,24 @@ def terms_at(txn: Transaction, spans: Spans) -> Ints:
     return terms
 
 
-def packed(
-    ids: Ints, mixture: Doubles, first: int, frames: int, place: Place, assigned: bool = False
-) -> NDArray[np.void]:
-    """A stretch's mixture as the store keeps it: heaviest first, without the negligible topics."""
-    order = np.argsort(-mixture, kind="stable")[: 1 if assigned else max(1, int((mixture >= MIN_WEIGHT).sum()))]
-    rows = np.array([(first, frames, place.start, place.end, 0, 0, assigned)] * len(order), MIXTURE)
-    rows["topic"], rows["weight"] = ids[order], mixture[order] / mixture[order].sum()
-    return rows
+def store_mixtures(txn: Transaction, ids: Ints, mixtures: Doubles, pieces: Ints, assigned: Mask | None = None) -> None:
+    """Each row of `pieces` is a passage, a first row, frames, a start and an end, in order; and has its mixture.
+
+    The store keeps the heaviest topic first and none that is negligible. An `assigned` piece has only one.
+    """
+    assigned = np.zeros(len(pieces), bool) if assigned is None else assigned
+    kept = (mixtures >= MIN_WEIGHT) & ~assigned[:, None]
+    kept[np.arange(len(pieces)), mixtures.argmax(axis=1)] = mixtures.any(axis=1)
+    piece, column = np.nonzero(kept)
+    column = column[np.lexsort((-mixtures[piece, column], piece))]
+    weights, rows = mixtures[piece, column], np.empty(len(piece), MIXTURE)
+    passages, rows["first"], rows["frames"], rows["start"], rows["end"] = pieces[piece].T
+    rows["topic"], rows["assigned"] = ids[column], assigned[piece]
+    rows["weight"] = weights / np.bincount(piece, weights)[piece]
+    for passage, part in slices(passages):
+        txn.mixtures[passage] = rows[part]
+
+
+def store_whole(txn: Transaction, ids: Ints, mixture: Doubles, passage: int) -> None:
+    info = txn.passages[passage]
+    store_mixtures(txn, ids, mixture[None], np.array([[passage, 0, info.frames, info.start, info.end]]))

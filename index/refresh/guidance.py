@@ -10,7 +10,7 @@ from zrstream.index.refresh.fold_in import VOCABULARY
 from zrstream.index.refresh.inventory import Inventory
 from zrstream.index.refresh.stretches import Stretches
 from zrstream.index.store.records import Place
-from zrstream.index.store.transaction import Transaction
+from zrstream.index.store.transaction import MIXTURE, Transaction
 from zrstream.topics.bag import bags_of_terms
 from zrstream.topics.correction import Constraint
 from zrstream.topics.plsa import Topics
@@ -22,13 +22,16 @@ def previous_topics(txn: Transaction, stretches: Stretches) -> Topics | None:
     if (last := txn.snapshot) is None or not last.topics:
         return None
     ids = txn.arrays["topic_ids"].view("<i8")
-    column = {topic: n for n, topic in enumerate(ids.tolist())}
-    mixtures = np.zeros((len(stretches.starts), len(ids)))
-    for row, piece in {piece.row: piece for piece in sorted(stretches.pieces, key=lambda piece: piece.frames)}.items():
-        if piece.passage < last.horizon and (mixture := txn.mixtures.get(piece.passage)) is not None:
-            middle = (piece.place.start + piece.place.end) // 2
-            mixture = mixture[(mixture["start"] <= middle) & (middle < mixture["end"])]
-            mixtures[row, [column[topic] for topic in mixture["topic"].tolist()]] = mixture["weight"]
+    stored = dict(txn.mixtures.items(stop=last.horizon))
+    rows = np.frombuffer(b"".join(part.data for part in stored.values()), MIXTURE)
+    passages = np.repeat(np.array(list(stored), np.int64), [len(part) for part in stored.values()]) << 32
+    starts, firsts, which = np.unique(passages + rows["start"], return_index=True, return_inverse=True)
+    table, order = np.zeros((len(starts) + 1, len(ids))), np.argsort(ids)  # the last row stays empty
+    table[which, order[np.searchsorted(ids, rows["topic"], sorter=order)]] = rows["weight"]
+    longest = {piece.row: piece for piece in sorted(stretches.pieces, key=lambda piece: piece.frames)}
+    middles = [(each.passage << 32) + (each.place.start + each.place.end) // 2 for _, each in sorted(longest.items())]
+    found = np.searchsorted(starts, middles, "right") - 1
+    mixtures = table[np.where(middles < np.append((passages + rows["end"])[firsts], 0)[found], found, -1)]
     terms = txn.arrays["vocabulary"].view(VOCABULARY)["term"].astype(np.int64)
     return Topics(ids, mixtures, terms, txn.arrays["words"].view("<f2").reshape(-1, len(ids)).astype(np.float64))
 

@@ -2,8 +2,6 @@
 
 from collections import Counter, defaultdict
 
-import numpy as np
-
 from zrstream.encoder.passage import voice_gap
 from zrstream.index.query.audience import Audience
 from zrstream.index.query.timeline import stretches_of
@@ -32,7 +30,7 @@ def _counted(audience: Audience, outlines: list[Outline]) -> list[Outline]:
     speech: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     passages = defaultdict(list)
     for passage in audience.txn.mixtures.keys():  # noqa: SIM118
-        for stretch in stretches_of(audience, passage):
+        for stretch in stretches_of(audience, passage, main_only=True):
             (topic, weight), recording = stretch.topics[0], stretch.recording.id
             frames[topic] += stretch.frames
             speech[topic][recording] += stretch.frames * weight
@@ -49,5 +47,7 @@ def _counted(audience: Audience, outlines: list[Outline]) -> list[Outline]:
 
 
 def _is_one_voice(txn: Transaction, passages: list[int]) -> bool:
-    voices = np.array([txn.voices[passage] for passage in passages[:: len(passages) // VOICES + 1]])
-    return any((voice_gap(voice, voices) < ONE_VOICE_GAP).mean() >= MOSTLY for voice in voices)
+    if not (passages := passages[:: len(passages) // VOICES + 1]):
+        return False
+    voices = txn.voices.joined(passages).reshape(len(passages), -1)
+    return bool(((voice_gap(voices[:, None], voices) < ONE_VOICE_GAP).mean(axis=1) >= MOSTLY).any())

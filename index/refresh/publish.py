@@ -1,7 +1,6 @@
 """Publishing a draft snapshot, in one transaction, as the store now stands."""
 
 from dataclasses import dataclass, field
-from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +9,7 @@ from zrstream.arrays import Ints, Mask
 from zrstream.graph.lineage import Lineage
 from zrstream.graph.occurrence import Occurrences
 from zrstream.index.decisions import placing
-from zrstream.index.refresh.fold_in import VOCABULARY, fold_in_passages, packed
+from zrstream.index.refresh.fold_in import VOCABULARY, fold_in_passages, store_mixtures
 from zrstream.index.refresh.grouping import lasting_groups
 from zrstream.index.refresh.outline import count_topics
 from zrstream.index.refresh.stretches import Stretches
@@ -83,14 +82,10 @@ def _store_topics(txn: Transaction, draft: Draft, topics: Topics, alive: set[int
     txn.arrays["vocabulary"] = draft.vocabulary.view("u1")
     # Each term's row is scaled to sum to 1, so that 16 bits hold it. EM only compares within a row.
     txn.arrays["words"] = (topics.words / topics.words.sum(axis=1, keepdims=True)).astype("<f2").view("u1")
-    for passage, pieces in groupby(draft.stretches.pieces, lambda piece: piece.passage):
-        rows = [
-            packed(topics.ids, topics.mixtures[each.row], each.first, each.frames, each.place, draft.assigned[each.row])
-            for each in pieces
-            if topics.mixtures[each.row].any()
-        ]
-        if passage in alive and rows:
-            txn.mixtures[passage] = np.concatenate(rows)
+    pieces = [each for each in draft.stretches.pieces if each.passage in alive]
+    rows = [each.row for each in pieces]
+    places = np.array([(each.passage, each.first, each.frames, each.place.start, each.place.end) for each in pieces])
+    store_mixtures(txn, topics.ids, topics.mixtures[rows], places.reshape(-1, 5), draft.assigned[rows])
 
 
 def _record_lineage(txn: Transaction, topics: Topics, lineage: Lineage, time: float) -> None:

@@ -15,8 +15,9 @@ from zrstream.index.decisions import anchors
 from zrstream.index.refresh.inventory import Inventory
 from zrstream.index.refresh.lexicon import read_links
 from zrstream.index.store.database import Store
+from zrstream.index.store.read_ahead import speech_around
 from zrstream.index.store.records import Place
-from zrstream.index.store.speech import rows_in, times_of
+from zrstream.index.store.speech import rows_in
 from zrstream.index.store.transaction import Transaction
 from zrstream.span import Spans, pack, passage_of, start_of
 from zrstream.timebase import FRAME_RATE
@@ -107,15 +108,18 @@ def _edges(txn: Transaction, cuts: Spans) -> dict[int, set[int]]:
 def _pieces(txn: Transaction, inventory: Inventory, edges: dict[int, set[int]]) -> list[Piece]:
     pieces: list[Piece] = []
     blanks, row, ended = dict(txn.blanks.items()), -1, True
+    cuts = np.array([(passage, first) for passage, own in edges.items() for first in own], np.int64).reshape(-1, 2).T
+    speech = speech_around(txn, pack(cuts[0], cuts[1], cuts[1])[cuts[1] > 0], 1)
     for passage, info in inventory.infos.items():
         inner = sorted(edges[passage] - {0, info.frames})
         # A passage that was withdrawn since the inventory has no times; publishing leaves it out.
-        times = times_of(txn, passage) if inner and passage in txn.passages else None
+        times = speech[passage]["time"] if inner and passage in speech else None
         for first, stop in pairwise([0, *inner, info.frames]):
             ended = ended or first in edges[passage] or info.recording != pieces[-1].place.sound
             if size := sum(end - start for start, end in without([(first, stop)], blanks.get(passage, []))):
-                extent = (info.start, info.end) if times is None else (int(times[first]), int(times[stop - 1]) + 1)
+                begins = int(times[first]) if times is not None and first else info.start
+                ends = int(times[stop - 1]) + 1 if times is not None and stop < info.frames else info.end
                 row, ended = row + ended, False
-                pieces.append(Piece(row, passage, first, size, Place(info.recording, *extent)))
+                pieces.append(Piece(row, passage, first, size, Place(info.recording, begins, ends)))
         ended = ended or info.frames in edges[passage]
     return pieces

@@ -9,6 +9,7 @@ import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -79,9 +80,10 @@ class Table(Generic[K, V]):
     def joined(self, keys: Iterable[K], request: Callable[[list[Raw]], object] = lambda _: None) -> V:
         """The arrays of those keys that have one, end to end. `request` is shown their bytes before any is read."""
         wholes = [self._prefix + self._key.encode(key) for key in keys]
-        found = {key: raw for key, raw in zip(wholes, self._backend.scattered(wholes), strict=True) if raw is not None}
-        request(list(found.values()))
-        return self._value.decode(b"".join(map(_verified, found, found.values())))
+        raws = self._backend.scattered(wholes)
+        found = [(key, raw) for key, raw in zip(wholes, raws, strict=True) if raw is not None]
+        request([raw for _, raw in found])
+        return self._value.decode(b"".join(starmap(_verified, found)))
 
     def _load(self, key: bytes) -> V | None:
         raw = self._backend.get(key)

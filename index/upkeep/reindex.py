@@ -13,7 +13,7 @@ from zrstream.index.decisions.membership import Membership
 from zrstream.index.ingest.file_states import recordings_of
 from zrstream.index.ingest.scan import Scan
 from zrstream.index.query.hearing import relink_advice, whole_copies
-from zrstream.index.refresh.fold_in import packed
+from zrstream.index.refresh.fold_in import store_whole
 from zrstream.index.store.database import Store
 from zrstream.index.store.records import LABEL_KINDS, Place, Recording, printable
 from zrstream.index.store.table import Table
@@ -141,10 +141,7 @@ def _carry_topics(old: Transaction, new: Transaction) -> None:
             for passage, info in ((passage, new.passages[passage]) for passage in recording.passages):
                 shift = former.offset or 0
                 if shared := before.shared([Place(former.original or former.id, info.start + shift, info.end + shift)]):
-                    mixture = np.array([shared[topic] for topic in ids.tolist()], float)
-                    new.mixtures[passage] = packed(
-                        ids, mixture, 0, info.frames, Place(recording.id, info.start, info.end)
-                    )
+                    store_whole(new, ids, np.array([shared[topic] for topic in ids.tolist()], float), passage)
     if (snapshot := old.snapshot) is not None and len(ids):
         outlines = [replace(topic, clips=[]) for topic in snapshot.topics]
         new.snapshots["snapshot"] = replace(

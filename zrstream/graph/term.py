@@ -96,7 +96,8 @@ def communities(graph: scipy.sparse.coo_array, seed: int = 1) -> Ints:
         )
         finder = infomap.Infomap(options=options)
         finder.add_links(np.column_stack([graph.row, graph.col, graph.data]).astype(np.float64))
-        modules = finder.run().modules()
+        finder.run()
+        modules = finder.get_modules()  # the result's own method would copy the whole tree into Python
         labels[list(modules)] = list(modules.values())
     return labels
 

@@ -9,7 +9,7 @@ import numpy as np
 from zrstream.arrays import Floats, Ints
 from zrstream.groups import slices
 from zrstream.kernel import kernel
-from zrstream.matching.posteriorgram import spherical_means
+from zrstream.kmeans import spherical_means
 from zrstream.spread import blocks
 
 FILED_IN = 8  # cells

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zrstream.arrays import Floats, Times
-from zrstream.frames import DIMENSIONS, KEPT, ROW, Frames, as_floats, unit_length
-from zrstream.groups import sum_by_group
+from zrstream.frames import DIMENSIONS, KEPT, ROW, Frames, as_floats
 from zrstream.kernel import kernel
+from zrstream.kmeans import spherical_means
 
 Posteriorgram = NDArray[np.void]  # one ROW per frame of speech
 
@@ -51,17 +51,6 @@ class Centroids:
     @classmethod
     def unpack(cls, raw: NDArray[np.uint8]) -> Self:
         return cls(raw.view("<f4").reshape(UNITS, DIMENSIONS))
-
-
-def spherical_means(points: Floats, count: int, rng: np.random.Generator, iterations: int = 10) -> Floats:
-    """K-means by cosine, starting from the first points."""
-    means = rng.normal(size=(count, points.shape[1])).astype(np.float32)
-    means[: len(points)] = points[:count]
-    means = unit_length(means)
-    for _ in range(iterations):
-        nearest = np.concatenate([(part @ means.T).argmax(axis=1) for part in np.array_split(points, 16)])
-        means = unit_length(means + sum_by_group(nearest, points, count))
-    return means
 
 
 def posteriorgram(frames: Frames, times: Times, units: Units | None) -> Posteriorgram:

@@ -13,8 +13,9 @@ from scipy import signal
 
 from zrstream.arrays import Floats, Ints, Times
 from zrstream.frames import DIMENSIONS, Frames, as_floats, unit_length
+from zrstream.kmeans import spherical_means
 from zrstream.matching.hmm import Trellis, forward_backward
-from zrstream.matching.posteriorgram import TRAINING_FRAMES, spherical_means
+from zrstream.matching.posteriorgram import TRAINING_FRAMES
 
 PHONES, STATES = 64, 3
 ITERATIONS = 6

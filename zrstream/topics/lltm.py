@@ -52,7 +52,8 @@ def lltm(sets: LinkSets, vocabulary: int, mixtures: Doubles, words: Doubles | No
 
     pairs.data = np.bincount(pair, weights * posterior)
     prior = word_prior(pairs, mixtures.shape[1])
-    return converge(steps(mixtures, first_words(pairs, mixtures, prior, words), posterior))
+    words = first_words(pairs, mixtures, prior, words)
+    return converge(steps(mixtures, words, posterior), pairs.nnz * mixtures.shape[1])
 
 
 def _candidates(sets: LinkSets, vocabulary: int) -> tuple[Ints, Ints, Doubles]:

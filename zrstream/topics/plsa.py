@@ -13,7 +13,9 @@ from zrstream.topics.bag import Sparse
 TEMPER = 0.9  # under 1, so that a passage's rarest words do not pin it to one topic
 PRIOR = 0.5  # each topic starts with this share of its words drawn from the whole archive
 TOLERANCE = 5e-4  # nats a word
-MAX_ITERATIONS = 200
+# An iteration costs as many products as the bags have entries, times the topics. A large archive gets few at each
+# refresh, and each refresh goes on from the last.
+MIN_ITERATIONS, MAX_ITERATIONS, MAX_PRODUCTS = 2, 200, 10**9
 
 
 @dataclass(frozen=True)
@@ -45,15 +47,17 @@ def plsa(bags: Sparse, mixtures: Doubles, words: Doubles | None = None) -> Fit:
             yield mixtures, words, objective
 
     prior = word_prior(bags, mixtures.shape[1])
-    return converge(steps(mixtures, first_words(bags, mixtures, prior, words)))
+    return converge(steps(mixtures, first_words(bags, mixtures, prior, words)), bags.nnz * mixtures.shape[1])
 
 
-def converge(steps: Iterator[Step]) -> Fit:
+def converge(steps: Iterator[Step], products: int) -> Fit:
+    """`products` is the cost of a step."""
     objectives: list[float] = []
+    most = min(max(MAX_PRODUCTS // max(products, 1), MIN_ITERATIONS), MAX_ITERATIONS)
     while True:
         mixtures, words, objective = next(steps)
         objectives.append(float(objective))
-        if len(objectives) >= MAX_ITERATIONS or (len(objectives) > 1 and objective - objectives[-2] < TOLERANCE):
+        if len(objectives) >= most or (len(objectives) > 1 and objective - objectives[-2] < TOLERANCE):
             return Fit(mixtures, words, objectives)
 
 
@@ -84,19 +88,15 @@ class Expectation:
     """The E-step at each stored (passage, word) of a sparse matrix: Pr(z|d,w) ∝ (Pr(z|d) Pr(w|z)) ** TEMPER."""
 
     def __init__(self, pairs: Sparse, mixtures: Doubles, words: Doubles) -> None:
-        self._pairs, self._mixtures, self._words = pairs, mixtures**TEMPER, words**TEMPER
-        self._totals = _products(
-            pairs.indptr.astype(np.int64), pairs.indices.astype(np.int32, copy=False), self._mixtures, self._words
-        )
+        self._pairs = pairs.indptr.astype(np.int64), pairs.indices.astype(np.int32, copy=False)
+        self._mixtures, self._words = (np.power(table, TEMPER, order="C") for table in (mixtures, words))
+        self._totals = _products(*self._pairs, self._mixtures, self._words)
         self.log_likelihoods: Doubles = np.log(self._totals) / TEMPER
 
     def maximise(self, counts: NDArray[np.number], prior: Doubles) -> tuple[Doubles, Doubles]:
         """The M-step, given the count at each pair (equations 6 and 7)."""
-        ratios = Sparse((counts / self._totals, self._pairs.indices, self._pairs.indptr), self._pairs.shape)
-        return (
-            _normalised(self._mixtures * (ratios @ self._words), axis=1),
-            _normalised(self._words * (ratios.T @ self._mixtures) + prior, axis=0),
-        )
+        mixtures, words = _shares(*self._pairs, counts.astype(np.float64) / self._totals, self._mixtures, self._words)
+        return _normalised(self._mixtures * mixtures, axis=1), _normalised(self._words * words + prior, axis=0)
 
 
 def _normalised(table: Doubles, axis: int) -> Doubles:
@@ -116,3 +116,19 @@ def _products(starts: NDArray[np.int64], columns: NDArray[np.int32], left: Doubl
                 total += left[row, z] * right[columns[n], z]
             products[n] = total
     return products
+
+
+@kernel(fastmath=True)
+def _shares(
+    starts: NDArray[np.int64], columns: NDArray[np.int32], values: Doubles, left: Doubles, right: Doubles
+) -> tuple[Doubles, Doubles]:
+    """`matrix @ right` and `matrix.T @ left` of a sparse matrix, in one pass."""
+    by_row, by_column = np.zeros(left.shape), np.zeros(right.shape)
+    for row in range(len(left)):
+        own, sums = left[row], by_row[row]
+        for n in range(starts[row], starts[row + 1]):
+            value, other, gained = values[n], right[columns[n]], by_column[columns[n]]
+            for z in range(len(own)):
+                sums[z] += value * other[z]
+                gained[z] += value * own[z]
+    return by_row, by_column

@@ -5,16 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.linalg
 from scipy.special import entr, rel_entr, softmax
-from sklearn.cluster import KMeans
 
 from zrstream.arrays import Floats, Ints
 from zrstream.frames import unit_length
 from zrstream.groups import distinct
+from zrstream.kmeans import clusters
 from zrstream.topics.bag import Sparse
 from zrstream.topics.ties import Kernel, blocks, centred, mean_by_topic, neighbour_graph
 
 MAX_AUTOMATIC = 500
 COUNT_STEP = 16  # each number of topics that is tried is greater than the last by one part in so many
+STARTS = 3  # of k-means
 TOPIC_COST = 0.1  # for each nat that it takes to name a passage's topic
 SHARPNESS, SETTLING_ROUNDS = 3.0, 20  # of the soft memberships, for each standard deviation of likeness
 WARM_MARGIN = 0.03  # of surprise; short of it the cold start wins, so that the order of arrival hardly matters
@@ -77,7 +78,7 @@ def seed_topics(
     return np.unique(topics, return_inverse=True)[1]
 
 
-def spectral_clusters(alike: Floats, graph: Floats, count: int | None, seed: int) -> Ints:
+def spectral_clusters(alike: Floats, graph: Floats, count: int | None, seed: int, step: int = COUNT_STEP) -> Ints:
     """The clustering of highest surprise, into `count` topics or into any number."""
     size = len(graph)
     most = min(count or min(MAX_AUTOMATIC, max(2, size // 3)), size)
@@ -88,23 +89,22 @@ def spectral_clusters(alike: Floats, graph: Floats, count: int | None, seed: int
     # Short of their number, well-separated topics are grouped at random, so the widest gap is always tried.
     axes, widest = axes[:, ::-1], 2 + int(np.argmin(np.diff(values[::-1])[1:].tolist() or [0]))
     best, best_k, highest = np.zeros(size, np.int64), 0, -np.inf
-    for k in [most] if count else sorted({*_counts(most), min(widest, most)}):
+    for k in [most] if count else sorted({*_counts(most, step), min(widest, most)}):
         if best_k and k > 1.5 * best_k + 4 and k != widest:
             continue
         for extra in range(3 if count or k < 12 else 1):
             points = unit_length(axes[:, : k + extra])
-            different = len(np.unique(points, axis=0))
-            topics = reassign(alike, KMeans(min(k, different), n_init=3, random_state=seed).fit_predict(points))
+            topics = reassign(alike, clusters(points, k, np.random.default_rng(seed), STARTS))
             if (quality := surprise(graph, topics)) > highest:
                 best, best_k, highest = topics, k, quality
     return best
 
 
-def _counts(most: int) -> Iterator[int]:
+def _counts(most: int, step: int) -> Iterator[int]:
     count = min(2, most)
     while count <= most:
         yield count
-        count += max(1, count // COUNT_STEP)
+        count += max(1, count // step)
 
 
 def reassign(alike: Floats, topics: Ints) -> Ints:

@@ -30,7 +30,7 @@ CUT_COST = 5.0  # in standard deviations of cohesion
 VOICE_CHANGE = 0.5  # the voice gap between two passages at which a cut costs nothing
 # Where subjects change less often than once in so many steps, a cut costs so much more for each nat of the ratio.
 USUAL_RUN_STEPS, RARITY_DOUBT = 100, 0.5
-ROUNDS = 3
+ROUNDS, TRIAL_COUNT_STEP = 3, 5  # the number of trial topics need not be exact
 # The surprise of the trial topics, on ties between recordings. Up to UNCLEAR, a story's own words pull it from topic
 # to topic; at CLEAR, a standard deviation of a step's leaning counts for TOPIC_SAY of cohesion.
 UNCLEAR, CLEAR, TOPIC_SAY = 0.3, 1.0, 3.0
@@ -139,7 +139,7 @@ class _Steps:
             return None
         bags, rows, alike = compared
         matrix, owners = bags.weighted()[rows], self._recordings[cuts[rows]]
-        topics = spectral_clusters(alike, neighbour_graph(alike), None, 0)
+        topics = spectral_clusters(alike, neighbour_graph(alike), None, 0, TRIAL_COUNT_STEP)
         clarity = surprise(neighbour_graph(alike * (owners[:, None] != owners)), topics)
         if clarity <= UNCLEAR:
             return None
