@@ -9,16 +9,20 @@ import shutil
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
+import psutil
 from common import measure, memory_mb, show, start
 from simulated import PASSAGES, Language, digest_of
 from threadpoolctl import threadpool_limits
 
 from zrstream.graph.link import MIN_STRENGTH, regions_of, strength_of
 from zrstream.index import Archive
+from zrstream.index.ingest import matcher
 from zrstream.index.ingest.model import ModelSource
 from zrstream.index.ingest.reading import analyse
 from zrstream.index.store import link_graph
@@ -33,10 +37,13 @@ class Timing(NamedTuple):
     ingest_s: float
     cpu_s: float
     writer_s: float  # the CPU time that is not on the matching threads
+    read_mb: float  # from the disk
 
 
 def clocks() -> Timing:
-    return Timing(time.perf_counter(), time.process_time(), time.thread_time())
+    return Timing(
+        time.perf_counter(), time.process_time(), time.thread_time(), psutil.Process().io_counters().read_bytes / 1e6
+    )
 
 
 def fill(archive: Archive, language: Language, hours: int) -> list[Timing]:
@@ -53,6 +60,12 @@ def fill(archive: Archive, language: Language, hours: int) -> list[Timing]:
         show(f"hour {hour + 1}", seconds[-1]._asdict())
     writer.checkpoint()
     return seconds
+
+
+def fill_hastily(archive: Archive, language: Language, hours: int) -> None:
+    """Hours that are not measured are matched by a sparser search, which leaves about as many links."""
+    with patch.object(matcher, "LARGE", replace(matcher.LARGE, stride=5, neighbours=10, probes=3, nearest=7)):
+        fill(archive, language, hours)
 
 
 def rare_recall(archive: Archive, language: Language, hours: range) -> float:
@@ -108,7 +121,7 @@ def restart(store: Path, folder: Path) -> dict[str, float]:
 def figures_at(store: Path, language: Language, hours: int) -> dict[str, float]:
     (folder := store.with_name(store.name + "-folder")).mkdir(exist_ok=True)
     with Archive(store, folder) as archive, threadpool_limits(1):
-        fill(archive, language, hours - TIMED_HOURS)
+        fill_hastily(archive, language, hours - TIMED_HOURS)
         archive.refresh()
         print("timing", file=sys.stderr)
         seconds = fill(archive, language, hours - 1)
@@ -121,6 +134,8 @@ def figures_at(store: Path, language: Language, hours: int) -> dict[str, float]:
     commands = {
         "query_s": ("query",),
         "status_s": ("status",),
+        "related_s": ("related", "hour00001.wav"),
+        "documents_s": ("export", "documents"),
         "search_s": ("search", "hour00001.wav", "--start", 0.5, "--end", 1.1),
         "search_clip_s": ("search", EXAMPLES[-1], "--start", 4, "--end", 4.6),
     }
@@ -130,9 +145,16 @@ def figures_at(store: Path, language: Language, hours: int) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store", type=Path)
-    parser.add_argument("results", type=Path)
+    parser.add_argument("results", type=Path, nargs="?", default=Path("scale.jsonl"))
     parser.add_argument("--hours", type=int, nargs="+", default=[10, 30, 100, 300, 1000], help="where to measure")
+    parser.add_argument("--more", type=int, help="only time so many more hours, as under a cap on memory")
     arguments, language = parser.parse_args(), Language()
+    if arguments.more:
+        with Archive(arguments.store) as archive, threadpool_limits(1):
+            hours = round(archive.status()["hours"]) + arguments.more
+            show("median", Timing(*np.median(fill(archive, language, hours), axis=0).tolist())._asdict())
+            show("those hours", {"rare_recall": rare_recall(archive, language, range(hours - arguments.more, hours))})
+        return
     with threadpool_limits(1):
         show("an hour of real audio", {"reading_s": reading_s(ModelSource())})
     for hours in arguments.hours:

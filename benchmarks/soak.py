@@ -27,6 +27,14 @@ def wait_for(store: Path, condition: Callable[[dict], bool]) -> None:
             time.sleep(0.05)
 
 
+def footprint(daemon: psutil.Process) -> dict[str, float]:
+    members = family(daemon)
+    own = [(info := member.memory_info()).rss - info.shared for member in members]
+    figures = {"daemon_mb": own[0] / 1e6, "all_mb": sum(own) / 1e6, "processes": len(members)}
+    figures["open_files"] = sum(member.num_fds() for member in members)
+    return figures | {"threads": sum(member.num_threads() for member in members)}
+
+
 def long_file(sources: list[Path], inbox: Path, store: Path) -> None:
     with wave.open(str(inbox / "long.wav"), "wb") as out:
         out.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
@@ -49,15 +57,18 @@ def arrivals(sources: list[Path], inbox: Path, store: Path) -> None:
         total = 20 * burst
         wait_for(store, lambda s: sum(s["files"].values()) == total and not (s["backlog"] or s["topics_stale"]))  # noqa: B023
         if burst % 25 == 0 or burst == 10:
-            members = family(daemon)
-            own = [(info := member.memory_info()).rss - info.shared for member in members]
-            figures = {"daemon_mb": own[0] / 1e6, "all_mb": sum(own) / 1e6, "processes": len(members)}
-            figures["open_files"] = sum(member.num_fds() for member in members)
-            show(f"after {total}", figures | {"threads": sum(member.num_threads() for member in members)})
+            show(f"after {total}", footprint(daemon))
     (inbox / "minute.wav").write_bytes(encode(np.concatenate([next(clips) for _ in range(30)]), ".wav"))
     began = time.perf_counter()
     wait_for(store, lambda status: sum(status["files"].values()) == 2001 and not status["backlog"])
     show("one more minute", {"indexed_after_s": time.perf_counter() - began})
+    daemon.terminate()
+    daemon.wait()
+    daemon = start("watch", inbox, "--store", store, "--config", config)
+    for n in range(20):
+        (inbox / f"again-{n:02}.wav").write_bytes(encode(next(clips), ".wav"))
+    wait_for(store, lambda s: sum(s["files"].values()) == 2021 and not (s["backlog"] or s["topics_stale"]))
+    show("a new daemon, 20 more", footprint(daemon))
     daemon.terminate()
     daemon.wait()
 

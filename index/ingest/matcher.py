@@ -1,6 +1,7 @@
 """Matching passages against the archive, and relearning units and the quantiser as the archive grows."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from zrstream.graph.link import halves, strength
 from zrstream.index.ingest import file_states
 from zrstream.index.ingest.frontend import frontend, units_of
 from zrstream.index.store import link_graph
-from zrstream.index.store.patch_index import PatchIndex
+from zrstream.index.store.patch_index import PROBES, PatchIndex
 from zrstream.index.store.quantiser import (
     FLAT_FRAMES,
     Quantiser,
@@ -36,10 +37,7 @@ from zrstream.span import Spans, length_of, pack, passage_of
 from zrstream.spread import ALONE, Spread
 from zrstream.timebase import FRAME_RATE
 
-NEIGHBOURS = 19  # of which about three are the patch itself and those beside it
-# In a large archive, a patch's nearest neighbours are closer, so fewer patches, candidates and links do as well.
-# But a rare word's neighbours have more rivals.
-LARGE_FRAMES, LARGE_STRIDE, LARGE_NEIGHBOURS, LARGE_DEPTH = 24 * 3600 * FRAME_RATE, 2, 26, 4
+LARGE_FRAMES = 24 * 3600 * FRAME_RATE
 LEARNING_PASSAGES = 60
 GROWTH = 3  # a quantiser serves until the speech has grown by this factor
 # Up to so much speech, all is indexed again with the next one. Past that, a new segment takes what comes.
@@ -49,6 +47,20 @@ PROBE_FRAMES = 30 * FRAME_RATE
 PROBE_STEP, PROBE_NEIGHBOURS = 6, 4  # a copy is so like its source that a sparse search finds it
 COPY_SIMILARITY, COPY_SHARE, MAX_SOURCES = 0.75, 0.25, 4  # loose, since fingerprints have the last word
 ASIDE = 1 << 38  # the passage id of speech that is not in the store
+
+
+@dataclass(frozen=True)
+class Effort:
+    stride: int  # every so many patches ask for
+    neighbours: int  # so many, of which about three are the patch itself and those beside it,
+    probes: int  # from so many lists.
+    nearest: int  # So many of each are verified unseen,
+    depth: int  # and so many matches are kept over a frame.
+
+
+SMALL = Effort(1, 19, PROBES, 19, DEPTH)
+# In a large archive, a patch's nearest neighbours are closer, so fewer candidates and links do as well.
+LARGE = Effort(2, 26, PROBES, 3, 4)
 
 
 class Matcher:
@@ -103,8 +115,8 @@ class Matcher:
 
     def link(self, txn: Transaction, passage: int, rows: Posteriorgram) -> None:
         """Match a stored passage against itself and all before it, and add its links and replays."""
-        large = txn.header.speech_frames > LARGE_FRAMES
-        matches = self._verified(txn, passage, rows, *earlier_candidates(self.index, passage, rows, large))
+        effort = LARGE if txn.header.speech_frames > LARGE_FRAMES else SMALL
+        matches = self._verified(txn, passage, rows, *earlier_candidates(self.index, passage, rows, effort))
 
         def agreement(source: int, times: NDArray[np.int32], offset: int) -> float:
             own, other = (txn.fingerprints.peek(txn.passages[number].recording) for number in (passage, source))
@@ -113,7 +125,7 @@ class Matcher:
 
         if len(replays := find_replays(rows, matches, lambda source: txn.speech.scattered([source])[0], agreement)):
             txn.replays[passage] = replays
-        _add_links(txn, passage, matches[~is_replayed(matches, replays)], LARGE_DEPTH if large else DEPTH, self._spread)
+        _add_links(txn, passage, matches[~is_replayed(matches, replays)], effort.depth, self._spread)
         self._progress()
 
     def _verified(self, txn: Transaction, passage: int, rows: Posteriorgram, centres: Ints, others: Spans) -> Matches:
@@ -134,15 +146,16 @@ class Matcher:
         return [int(others[n]) for n in best if covered[n] >= COPY_SHARE * len(rows)]
 
 
-def earlier_candidates(index: PatchIndex, passage: int, rows: Posteriorgram, large: bool = False) -> tuple[Ints, Spans]:
+def earlier_candidates(
+    index: PatchIndex, passage: int, rows: Posteriorgram, effort: Effort = SMALL
+) -> tuple[Ints, Spans]:
     """Add a passage to the index, and return its patches' neighbours in the speech that came before each."""
-    centres, vectors = index.add(passage, rows)
-    stride, neighbours = (LARGE_STRIDE, LARGE_NEIGHBOURS) if large else (1, NEIGHBOURS)
-    centres, candidates = index.search(centres[::stride], vectors[::stride], neighbours)
+    (centres, vectors), asking = index.add(passage, rows), slice(None, None, effort.stride)
+    centres, candidates = index.search(centres[asking], vectors[asking], effort.neighbours, effort.probes)
     latest = (centres - PATCH_FRAMES).clip(0)
     earlier = candidates < pack(passage, latest, latest)
     centres, candidates = centres[earlier], candidates[earlier]
-    kept = shortlisted(centres, candidates) if large else slice(None)
+    kept = shortlisted(centres, candidates, effort.nearest)
     return centres[kept], candidates[kept]
 
 

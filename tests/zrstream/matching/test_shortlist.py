@@ -2,8 +2,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zrstream.matching.shortlist import NEAREST, shortlisted
+from zrstream.matching.shortlist import shortlisted
 from zrstream.span import pack
+
+NEAREST = 3
 
 
 @given(st.integers(0, 2**32 - 1))
@@ -15,4 +17,4 @@ def test_the_nearest_are_kept_and_a_far_one_only_with_another_on_its_diagonal(se
     passages[first + 10], starts[first + 10] = passages[first], starts[first] + 6 + off
     expected = ranks < NEAREST
     expected[[first, first + 10]] = abs(off) <= 3
-    assert (shortlisted(centres, pack(passages, starts, starts)) == expected).all()
+    assert (shortlisted(centres, pack(passages, starts, starts), NEAREST) == expected).all()
