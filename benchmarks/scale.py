@@ -41,9 +41,8 @@ class Timing(NamedTuple):
 
 
 def clocks() -> Timing:
-    return Timing(
-        time.perf_counter(), time.process_time(), time.thread_time(), psutil.Process().io_counters().read_bytes / 1e6
-    )
+    read_mb = psutil.Process().io_counters().read_bytes / 1e6
+    return Timing(time.perf_counter(), time.process_time(), time.thread_time(), read_mb)
 
 
 def fill(archive: Archive, language: Language, hours: int) -> list[Timing]:

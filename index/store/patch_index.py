@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 LOCK = ".patches.lock"
 PROBES = 12
-QUERIES = 320  # that one thread searches for at a time; fewer cost more each
+QUERIES = 512  # that one thread searches for at a time; fewer cost more each
 MAX_UNSAVED = 600_000  # patches, which a search or a restart replays in a few seconds
 UNKNOWN = (-1, -1)
 
