@@ -65,6 +65,7 @@ class _Recordings:
         self.bags = bags_of_terms(self.heard, starts, sizes)
         usable = np.flatnonzero(np.diff((matrix := self.bags.weighted()).indptr))
         self.recordings, self.matrix, self.voices = [known[row] for row in usable], matrix[usable], voices[usable]
+        self.collections = self.bags.collections[usable]
 
     def said_in(self, audience: Audience, recording: Recording, extent: Extent = (0, ENDLESS)) -> Occurrences:
         runs = [run_of(*rows) for rows in rows_in(audience.txn, recording, extent)]
@@ -94,7 +95,8 @@ def related(audience: Audience, name: str, start_s: float, end_s: float | None, 
         raise UsageError(f"the last refresh found no words there that {printable(file.name)} shares with others")
     matrix = Sparse(scipy.sparse.vstack([archive.matrix[:row], bag, archive.matrix[row + 1 :]]))
     found, written = [], Words(audience)
-    for other, score in zip(*(part[:limit] for part in Related(matrix, archive.voices).ranked(row)), strict=True):
+    ranked = Related(matrix, archive.voices, archive.collections).ranked(row)
+    for other, score in zip(*(part[:limit] for part in ranked), strict=True):
         shared, recording = Sparse(bag.multiply(matrix[[other]])), archive.recordings[other]
         terms = archive.bags.terms[shared.indices[np.argsort(-shared.data, kind="stable")[:TRIED_TERMS]]]
         words = _words(written, terms.tolist(), said, archive.said_in(audience, recording))
@@ -110,7 +112,7 @@ def every_related(asking: Asking, limit: int) -> Iterator[tuple[str, str, float,
 
 
 def _pairs(archive: _Recordings, limit: int) -> Iterator[tuple[str, str, float, str, str]]:
-    ranking = Related(archive.matrix, archive.voices)
+    ranking = Related(archive.matrix, archive.voices, archive.collections)
     for row, one in sorted(enumerate(archive.recordings), key=lambda pair: (pair[1].name, pair[1].channel)):
         for number, score in zip(*(part[:limit].tolist() for part in ranking.ranked(row)), strict=True):
             other = archive.recordings[number]

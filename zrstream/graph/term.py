@@ -36,18 +36,16 @@ def find_terms(
     Each vocabulary is clustered by itself, as a match with another language is chance.
     """
     window = speech.passages if window is None else window
-    links, floor = _seeds(links, int(ENOUGH_LINKS * speech.sizes[is_in(speech.passages, window)].sum()))
-    near, far = speech.rows_of(links["interval"]), speech.rows_of(links["other"])
-    ties = scipy.sparse.csr_array((1.0 * (near != far), (near, far)), shape=(len(speech.passages),) * 2)
-    groups = vocabularies(lambda members: (ties + ties.T)[members][:, members].dot, speech.sizes, PRIOR_LINKS)
+    groups = _vocabularies(_seeds(links, speech, window)[0], speech)
+    near, far = (groups[speech.rows_of(links[end])] for end in ("interval", "other"))
     parts, unused = [NOTHING], next_term
     for group in distinct(groups):
-        spans, graph = interval_graph(links[(groups[near] == group) & (groups[far] == group)], floor)
+        searched = np.intersect1d(window, speech.passages[groups == group])
+        spans, graph = interval_graph(*_seeds(links[(near == group) & (far == group)], speech, searched))
         terms = _voted(graph, terms_among(spans, fixed), is_in(passage_of(spans), window))
         free = (terms[graph.row] < 0) & (terms[graph.col] < 0)
         rest = scipy.sparse.coo_array((graph.data[free], (graph.row[free], graph.col[free])), graph.shape)
         terms = np.where((labels := communities(rest)) < 0, terms, unused + labels)
-        searched = np.intersect1d(window, speech.passages[groups == group])
         parts.append(occurrences_of(spans, graph, terms, speech, searched, next_term))
         unused = max(unused, int(terms.max(initial=0)) + 1)
     found = np.concatenate(parts)
@@ -55,9 +53,15 @@ def find_terms(
     return found[np.argsort(found["span"], kind="stable")]
 
 
-def _seeds(links: Links, enough: int) -> tuple[Links, float]:
-    """The links that are read, and the strength that they exceed."""
-    strengths = strength_of(links)
+def _vocabularies(links: Links, speech: Speech) -> Ints:
+    near, far = speech.rows_of(links["interval"]), speech.rows_of(links["other"])
+    ties = scipy.sparse.csr_array((1.0 * (near != far), (near, far)), shape=(len(speech.passages),) * 2)
+    return vocabularies(lambda members: (ties + ties.T)[members][:, members].dot, speech.sizes, PRIOR_LINKS)
+
+
+def _seeds(links: Links, speech: Speech, passages: Ints) -> tuple[Links, float]:
+    """Those of the links of some passages that are read, and the strength that they exceed."""
+    strengths, enough = strength_of(links), int(ENOUGH_LINKS * speech.sizes[is_in(speech.passages, passages)].sum())
     floor = -np.partition(-strengths, enough)[enough] if enough < len(links) else SEED_STRENGTH
     floor = float(np.clip(floor, SEED_STRENGTH, MIN_STRENGTH))
     return links[strengths > floor], floor

@@ -15,6 +15,9 @@ Posteriorgram = NDArray[np.void]  # one ROW per frame of speech
 
 UNITS = 256  # the most that a ROW can name
 SHARPNESS = 8.0
+# A frame's mean cosine to its nearest unit is about 0.65 in the language that the units were learned from, and 0.53 in
+# another. There, the posteriors of alike frames overlap a tenth less. So roots grow by a share of the shortfall.
+AMPLE_FIT, MAX_SHORTFALL, MADE_UP = 0.615, 0.1, 0.6
 TRAINING_FRAMES = 60_000
 
 
@@ -24,6 +27,9 @@ class Units(Protocol):
 
     def logits(self, frames: Frames, times: Times) -> Floats:
         """Frames × units: the log of each posterior, give or take a constant for each frame."""
+
+    def gain(self, logits: Floats) -> float:
+        """The factor for the roots of some speech, which makes up for units that suit it badly."""
 
     def packed(self) -> NDArray[np.uint8]: ...
 
@@ -45,6 +51,10 @@ class Centroids:
     def logits(self, frames: Frames, times: Times) -> Floats:
         return as_floats(frames) @ (self.directions * np.float32(SHARPNESS)).T
 
+    def gain(self, logits: Floats) -> float:
+        fits = (best := logits.max(axis=1))[best > 0] / SHARPNESS  # withdrawn frames have none
+        return 1 + MADE_UP * float(np.clip(AMPLE_FIT - fits.mean(), 0, MAX_SHORTFALL)) if len(fits) else 1.0
+
     def packed(self) -> NDArray[np.uint8]:
         return self.directions.astype("<f4").view("u1").ravel()
 
@@ -61,13 +71,13 @@ def posteriorgram(frames: Frames, times: Times, units: Units | None) -> Posterio
     rows = np.zeros(len(frames), ROW)
     rows["frame"], rows["time"] = frames, times
     if units is not None:
-        _keep_likeliest(units.logits(frames, times), rows["unit"], rows["root"])
+        _keep_likeliest(logits := units.logits(frames, times), units.gain(logits), rows["unit"], rows["root"])
     rows.flags.writeable = False  # as stored ones are, so that each kernel is compiled once
     return rows
 
 
 @kernel()
-def _keep_likeliest(logits: Floats, units: NDArray[np.uint8], roots: NDArray[np.uint8]) -> None:
+def _keep_likeliest(logits: Floats, gain: float, units: NDArray[np.uint8], roots: NDArray[np.uint8]) -> None:
     best = np.empty(KEPT, np.float32)
     for t in range(len(logits)):
         best[:], floor = -np.inf, np.float32(np.inf if t else -np.inf)
@@ -88,4 +98,4 @@ def _keep_likeliest(logits: Floats, units: NDArray[np.uint8], roots: NDArray[np.
             best[k] = np.exp(best[k])
             total += best[k]
         for k in range(KEPT):
-            roots[t, k] = int(255 * np.sqrt(best[k] / total) + 0.5)
+            roots[t, k] = min(int(255 * gain * np.sqrt(best[k] / total) + 0.5), 255)

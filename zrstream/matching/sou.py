@@ -66,6 +66,9 @@ class SelfOrganised:
         posteriors = self._trellis(as_floats(frames), times).posteriors
         return SOFTNESS * np.log(posteriors.reshape(len(frames), PHONES, STATES).sum(axis=2) + 1e-12)
 
+    def gain(self, logits: Floats) -> float:
+        return 1.0
+
     def packed(self) -> NDArray[np.uint8]:
         return np.column_stack([self.weights, self.biases, self.transitions]).astype("<f4").view("u1").ravel()
 

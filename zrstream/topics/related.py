@@ -7,20 +7,25 @@ from zrstream.topics.bag import Sparse
 from zrstream.topics.ties import Kernel, centred, neighbour_graph
 
 POOL = 300  # only so many, those with the highest cosine, are ranked
+VOTERS = 10  # so many of those say which collection is searched
 
 
 class Related:
     """For weighted bags of which none is empty."""
 
-    def __init__(self, bags: Sparse, voices: Floats) -> None:
-        self._bags, self._columns, self._voices = bags, bags.T.tocsr(), voices
+    def __init__(self, bags: Sparse, voices: Floats, collections: Ints) -> None:
+        self._bags, self._columns, self._voices, self._collections = bags, bags.T.tocsr(), voices, collections
         self._pool, self._scores = np.zeros(0, np.int64), np.zeros((0, 0), np.float32)
 
     def ranked(self, row: int) -> tuple[Ints, Floats]:
         """The other rows, the likest first, and their scores: standard deviations above an ordinary pair."""
         cosines = (self._bags[[row]] @ self._columns).toarray()[0]
-        cosines[row] = np.inf
-        pool = np.sort(np.argsort(-cosines, kind="stable")[:POOL])
+        cosines[row] = -1
+        order = np.argsort(-cosines, kind="stable")
+        # Another language would upset what counts as usual. But a bilingual recording is in only one collection.
+        home = self._collections == np.bincount(self._collections[order[:VOTERS]], cosines[order[:VOTERS]]).argmax()
+        rivals = order[(home | (cosines > np.median(cosines[home])))[order] & (order != row)]
+        pool = np.sort(np.append(rivals[: POOL - 1], row))
         if not np.array_equal(pool, self._pool):  # in a small archive it is all the rows, each time
             self._pool, self._scores = pool, diffused(Kernel(self._bags[pool], self._voices[pool]).among_anchors)
         scores = self._scores[np.searchsorted(pool, row)]

@@ -67,6 +67,16 @@ def test_a_full_interval_drops_its_weakest_links():
     assert (kept["other"] == hub).sum() == 50
 
 
+def test_a_vocabulary_with_many_sure_links_does_not_cost_another_its_doubtful_ones(monkeypatch):
+    monkeypatch.setattr("zrstream.graph.term.vocabularies", lambda *_: np.array([0, 0, 1, 1]))
+    monkeypatch.setattr("zrstream.graph.term.ENOUGH_LINKS", 0.01)
+    rng = np.random.default_rng(0)
+    speech = [rows(said + 0.3 * babble(rng, 300)) for said in (babble(rng, 300), babble(rng, 300)) for _ in range(2)]
+    many = [(pack(1, at, at + 24), pack(0, at, at + 24)) for at in range(0, 270, 12)]
+    links = linked([*many, (pack(3, 40, 64), pack(2, 40, 64))], [0.8] * len(many) + [0.57])
+    assert set(passage_of(find_terms(links, archive_of(speech))["span"])) == {0, 1, 2, 3}
+
+
 def test_terms_are_the_planted_words_and_an_impostor_fits_badly():
     rng = np.random.default_rng(0)
     words = [babble(rng, 24) for _ in range(3)]

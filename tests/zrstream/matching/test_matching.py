@@ -21,9 +21,15 @@ def slow_posteriors(frames):
     return table / table.sum(1, keepdims=True)
 
 
+def slow_roots(frames):
+    fit = (frames / 256 @ units().directions.T).max(1).mean()
+    gain = 1 + posteriorgram.MADE_UP * min(max(posteriorgram.AMPLE_FIT - fit, 0), posteriorgram.MAX_SHORTFALL)
+    return np.minimum(gain * np.sqrt(slow_posteriors(frames)), 1)
+
+
 def slow_dotplot(a, b):
     x, y = a["frame"].astype(float), b["frame"].astype(float)
-    overlap = np.sqrt(slow_posteriors(x)) @ np.sqrt(slow_posteriors(y)).T
+    overlap = slow_roots(x) @ slow_roots(y).T
     return dotplot.COSINE_SHARE * x @ y.T / 256**2 + (1 - dotplot.COSINE_SHARE) * overlap
 
 
@@ -42,6 +48,14 @@ def pair(seed, length=40):
 def test_the_dotplot_equals_a_slow_one(seed):
     a, b = pair(seed)
     assert dotplot.dotplot(a, b) == pytest.approx(slow_dotplot(a, b), abs=3e-3)
+
+
+def test_only_speech_that_the_units_suit_badly_is_made_up_for():
+    def gain(frames):
+        return units().gain(units().logits(frames, np.arange(len(frames))))
+
+    own, foreign = quantise(units().directions), quantise(babble(np.random.default_rng(1), 300))
+    assert gain(own) == gain(np.concatenate([own, 0 * own])) == gain(own[:0]) == 1 < gain(foreign) < 1.07
 
 
 def test_units_find_planted_clusters():
