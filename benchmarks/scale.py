@@ -9,7 +9,6 @@ import shutil
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -62,8 +61,8 @@ def fill(archive: Archive, language: Language, hours: int) -> list[Timing]:
 
 
 def fill_hastily(archive: Archive, language: Language, hours: int) -> None:
-    """Hours that are not measured are matched by a sparser search, which leaves about as many links."""
-    with patch.object(matcher, "LARGE", replace(matcher.LARGE, stride=5, neighbours=10, probes=3, nearest=7)):
+    """Past 24 hours of speech, those that are not measured are matched by a sparser search."""
+    with patch.object(matcher, "EFFORTS", {0: matcher.EFFORTS[0], 24: matcher.Effort(5, 10, 4, probes=3)}):
         fill(archive, language, hours)
 
 
@@ -145,7 +144,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store", type=Path)
     parser.add_argument("results", type=Path, nargs="?", default=Path("scale.jsonl"))
-    parser.add_argument("--hours", type=int, nargs="+", default=[10, 30, 100, 300, 1000], help="where to measure")
+    parser.add_argument("--hours", type=int, nargs="+", default=[10, 100, 1000], help="where to measure")
     parser.add_argument("--more", type=int, help="only time so many more hours, as under a cap on memory")
     arguments, language = parser.parse_args(), Language()
     if arguments.more:

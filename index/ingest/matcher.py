@@ -32,12 +32,10 @@ from zrstream.matching.match import DEPTH, READ_FRAMES, Matches, thin, verify
 from zrstream.matching.patch import PATCH_FRAMES, learn_basis
 from zrstream.matching.posteriorgram import Posteriorgram, posteriorgram
 from zrstream.matching.replay import find_replays, is_replayed
-from zrstream.matching.shortlist import shortlisted
 from zrstream.span import Spans, length_of, pack, passage_of
 from zrstream.spread import ALONE, Spread
 from zrstream.timebase import FRAME_RATE
 
-LARGE_FRAMES = 24 * 3600 * FRAME_RATE
 LEARNING_PASSAGES = 60
 GROWTH = 3  # a quantiser serves until the speech has grown by this factor
 # Up to so much speech, all is indexed again with the next one. Past that, a new segment takes what comes.
@@ -51,16 +49,15 @@ ASIDE = 1 << 38  # the passage id of speech that is not in the store
 
 @dataclass(frozen=True)
 class Effort:
-    stride: int  # every so many patches ask for
-    neighbours: int  # so many, of which about three are the patch itself and those beside it,
-    probes: int  # from so many lists.
-    nearest: int  # So many of each are verified unseen,
-    depth: int  # and so many matches are kept over a frame.
+    stride: int  # every so many patches ask
+    neighbours: int  # for so many, of which about three are the patch itself and those beside it
+    depth: int  # so many matches are kept over a frame
+    probes: int = PROBES
 
 
-SMALL = Effort(1, 19, PROBES, 19, DEPTH)
-# In a large archive, a patch's nearest neighbours are closer, so fewer candidates and links do as well.
-LARGE = Effort(2, 26, PROBES, 3, 4)
+# By the hours of speech from which each holds. As an archive grows, a patch's neighbours come closer, so fewer patches
+# and links do as well. But in a very large one, a rare word has so many rivals that it takes every patch to find it.
+EFFORTS = {0: Effort(1, 19, DEPTH), 24: Effort(2, 26, 6), 100: Effort(1, 19, 6)}
 
 
 class Matcher:
@@ -115,7 +112,7 @@ class Matcher:
 
     def link(self, txn: Transaction, passage: int, rows: Posteriorgram) -> None:
         """Match a stored passage against itself and all before it, and add its links and replays."""
-        effort = LARGE if txn.header.speech_frames > LARGE_FRAMES else SMALL
+        effort = EFFORTS[max(hours for hours in EFFORTS if hours * 3600 * FRAME_RATE <= txn.header.speech_frames)]
         matches = self._verified(txn, passage, rows, *earlier_candidates(self.index, passage, rows, effort))
 
         def agreement(source: int, times: NDArray[np.int32], offset: int) -> float:
@@ -147,16 +144,14 @@ class Matcher:
 
 
 def earlier_candidates(
-    index: PatchIndex, passage: int, rows: Posteriorgram, effort: Effort = SMALL
+    index: PatchIndex, passage: int, rows: Posteriorgram, effort: Effort = EFFORTS[0]
 ) -> tuple[Ints, Spans]:
     """Add a passage to the index, and return its patches' neighbours in the speech that came before each."""
     (centres, vectors), asking = index.add(passage, rows), slice(None, None, effort.stride)
     centres, candidates = index.search(centres[asking], vectors[asking], effort.neighbours, effort.probes)
     latest = (centres - PATCH_FRAMES).clip(0)
     earlier = candidates < pack(passage, latest, latest)
-    centres, candidates = centres[earlier], candidates[earlier]
-    kept = shortlisted(centres, candidates, effort.nearest)
-    return centres[kept], candidates[kept]
+    return centres[earlier], candidates[earlier]
 
 
 def _add_links(txn: Transaction, passage: int, matches: Matches, depth: int, spread: Spread) -> None:
