@@ -134,6 +134,7 @@ class Ingester:
             units = units_of(txn)
             self._matcher.index.sync(txn)
         speech = self._spread(lambda passage: posteriorgram(passage.frames, passage.times, units), passages)
+        link = self._matcher.linker(txn)
         for passage in passages:
             number, rows = header.next_passage, speech.pop(0)
             info = PassageInfo(recording.id, len(passage), int(passage.times[0]), int(passage.times[-1]) + 1)
@@ -142,7 +143,7 @@ class Ingester:
             header.speech_frames += len(passage)
             recording.passages.append(number)
             if units is not None:
-                self._matcher.link(txn, number, rows)
+                link(number, rows)
         recording.erased = recording.withdrawn
         txn.recordings[recording.id] = recording
         fold_in_passages(txn, recording.passages)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zrstream.arrays import Ints
+from zrstream.arrays import Floats, Ints
 from zrstream.audio.fingerprint import agreements
 from zrstream.encoder.passage import Passage, voice_gap
 from zrstream.frames import blanked
@@ -26,7 +27,7 @@ from zrstream.index.store.quantiser import (
     replace_quantisers,
     train_quantiser,
 )
-from zrstream.index.store.read_ahead import speech_around
+from zrstream.index.store.read_ahead import SpeechInPlace
 from zrstream.index.store.transaction import Transaction
 from zrstream.matching.match import DEPTH, READ_FRAMES, Matches, thin, verify
 from zrstream.matching.patch import PATCH_FRAMES, learn_basis
@@ -45,6 +46,8 @@ PROBE_FRAMES = 30 * FRAME_RATE
 PROBE_STEP, PROBE_NEIGHBOURS = 6, 4  # a copy is so like its source that a sparse search finds it
 COPY_SIMILARITY, COPY_SHARE, MAX_SOURCES = 0.75, 0.25, 4  # loose, since fingerprints have the last word
 ASIDE = 1 << 38  # the passage id of speech that is not in the store
+
+Voices = Callable[[int], Floats]
 
 
 @dataclass(frozen=True)
@@ -107,13 +110,20 @@ class Matcher:
             txn.links.clear()
             txn.replays.clear()
             self.index.restart(txn)
+            link = self.linker(txn)
             for passage, rows in stored.items():
-                self.link(txn, passage, rows)
+                link(passage, rows)
 
-    def link(self, txn: Transaction, passage: int, rows: Posteriorgram) -> None:
-        """Match a stored passage against itself and all before it, and add its links and replays."""
+    def linker(self, txn: Transaction) -> Callable[[int, Posteriorgram], None]:
+        """Matches a stored passage against itself and all before it, and adds its links and replays.
+
+        It remembers the passages that it meets, so none may be changed between its calls.
+        """
+        return partial(self._link, txn, SpeechInPlace(txn, self._spread), cache(txn.voices.__getitem__))
+
+    def _link(self, txn: Transaction, speech: SpeechInPlace, voices: Voices, passage: int, rows: Posteriorgram) -> None:
         effort = EFFORTS[max(hours for hours in EFFORTS if hours * 3600 * FRAME_RATE <= txn.header.speech_frames)]
-        matches = self._verified(txn, passage, rows, *earlier_candidates(self.index, passage, rows, effort))
+        matches = self._verified(speech, passage, rows, *earlier_candidates(self.index, passage, rows, effort))
 
         def agreement(source: int, times: NDArray[np.int32], offset: int) -> float:
             own, other = (txn.fingerprints.peek(txn.passages[number].recording) for number in (passage, source))
@@ -122,12 +132,11 @@ class Matcher:
 
         if len(replays := find_replays(rows, matches, lambda source: txn.speech.scattered([source])[0], agreement)):
             txn.replays[passage] = replays
-        _add_links(txn, passage, matches[~is_replayed(matches, replays)], effort.depth, self._spread)
+        _add_links(txn, voices, passage, matches[~is_replayed(matches, replays)], effort.depth, self._spread)
         self._progress()
 
-    def _verified(self, txn: Transaction, passage: int, rows: Posteriorgram, centres: Ints, others: Spans) -> Matches:
-        speech = speech_around(txn, others, READ_FRAMES, self._spread)
-        return verify(passage, rows, centres, others, speech.get, spread=self._spread)
+    def _verified(self, speech: SpeechInPlace, passage: int, rows: Posteriorgram, at: Ints, others: Spans) -> Matches:
+        return verify(passage, rows, at, others, speech.around(others, READ_FRAMES).get, spread=self._spread)
 
     def sources(self, txn: Transaction, passage: Passage) -> list[int]:
         """The stored passages that the middle of an unstored one comes closest to replaying. Openings are shared."""
@@ -135,7 +144,7 @@ class Matcher:
         part = slice(max(0, len(passage) // 2 - PROBE_FRAMES // 2), len(passage) // 2 + PROBE_FRAMES // 2)
         rows = posteriorgram(passage.frames[part], passage.times[part], units_of(txn))
         candidates = self.index.search(*self.index.patches(rows, step=PROBE_STEP), PROBE_NEIGHBOURS)
-        matches = self._verified(txn, ASIDE, rows, *candidates)
+        matches = self._verified(SpeechInPlace(txn, self._spread), ASIDE, rows, *candidates)
         matches = matches[matches["similarity"] > COPY_SIMILARITY]
         others, which = np.unique(passage_of(matches["b"]), return_inverse=True)
         covered = np.bincount(which, length_of(matches["a"]))
@@ -154,11 +163,11 @@ def earlier_candidates(
     return centres[earlier], candidates[earlier]
 
 
-def _add_links(txn: Transaction, passage: int, matches: Matches, depth: int, spread: Spread) -> None:
+def _add_links(txn: Transaction, voices: Voices, passage: int, matches: Matches, depth: int, spread: Spread) -> None:
     if not len(matches):
         return
     others, which = np.unique(passage_of(matches["b"]), return_inverse=True)
-    gaps = voice_gap(txn.voices[passage], txn.voices.joined(others.tolist()).reshape(len(others), -1))[which]
+    gaps = voice_gap(voices(passage), np.array(list(map(voices, others.tolist()))))[which]
     matches["score"] += frontend(txn).voice_allowance * gaps
     best = thin(matches, strength(matches["score"], gaps), depth)
     regions = np.column_stack([matches["a"][best], matches["b"][best]])

@@ -27,18 +27,30 @@ def request_values(values: list[Raw], spread: Spread = ALONE) -> None:
     _request(starts, starts + np.array([len(value) for value in values], np.int64), spread)
 
 
-def speech_around(txn: Transaction, spans: Spans, reach: int, spread: Spread = ALONE) -> dict[int, Posteriorgram]:
-    """The passages of some spans in place, as `Table.peek` gives them. The rows within `reach` of those are on the way.
+class SpeechInPlace:
+    """Passages as `Table.peek` gives them, each looked up once. None may be written again while this is in use."""
 
-    Passages that are gone are left out.
-    """
-    passages, which = np.unique(passage_of(spans), return_inverse=True)
-    found = dict(zip(passages.tolist(), txn.speech.scattered(passages.tolist()), strict=True))
-    places = [(0, 0) if rows is None else (address_of(rows), len(rows)) for rows in found.values()]
-    first, count = np.array(places, np.int64).reshape(-1, 2)[which].T
-    starts, ends = first + np.clip([start_of(spans) - reach, end_of(spans) + reach], 0, count) * ROW.itemsize
-    _request(starts[count > 0], ends[count > 0], spread)
-    return {passage: rows for passage, rows in found.items() if rows is not None}
+    def __init__(self, txn: Transaction, spread: Spread = ALONE) -> None:
+        self._txn, self._spread = txn, spread
+        self._found: dict[int, Posteriorgram] = {}
+        self._places: dict[int, tuple[int, int]] = {}  # the address of each, and its number of rows
+
+    def around(self, spans: Spans, reach: int) -> dict[int, Posteriorgram]:
+        """The passages of some spans among others, unless gone. The rows within `reach` of a span are on the way."""
+        passages, which = np.unique(passage_of(spans), return_inverse=True)
+        new = [passage for passage in passages.tolist() if passage not in self._found]
+        for passage, rows in zip(new, self._txn.speech.scattered(new), strict=True):
+            if rows is not None:
+                self._found[passage], self._places[passage] = rows, (address_of(rows), len(rows))
+        places = [self._places.get(passage, (0, 0)) for passage in passages.tolist()]
+        first, count = np.array(places, np.int64).reshape(-1, 2)[which].T
+        starts, ends = first + np.clip([start_of(spans) - reach, end_of(spans) + reach], 0, count) * ROW.itemsize
+        _request(starts[count > 0], ends[count > 0], self._spread)
+        return self._found
+
+
+def speech_around(txn: Transaction, spans: Spans, reach: int, spread: Spread = ALONE) -> dict[int, Posteriorgram]:
+    return SpeechInPlace(txn, spread).around(spans, reach)
 
 
 def _request(starts: Ints, ends: Ints, spread: Spread) -> None:
