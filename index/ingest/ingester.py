@@ -143,7 +143,8 @@ class Ingester:
             header.speech_frames += len(passage)
             recording.passages.append(number)
             if units is not None:
-                link(number, rows)
+                with txn.backend.at_random():
+                    link(number, rows)
         recording.erased = recording.withdrawn
         txn.recordings[recording.id] = recording
         fold_in_passages(txn, recording.passages)

@@ -130,7 +130,7 @@ class Matcher:
             assert own is not None and other is not None
             return float(agreements(own, other, times, offset).mean())
 
-        if len(replays := find_replays(rows, matches, lambda source: txn.speech.scattered([source])[0], agreement)):
+        if len(replays := find_replays(rows, matches, speech.get, agreement)):
             txn.replays[passage] = replays
         _add_links(txn, voices, passage, matches[~is_replayed(matches, replays)], effort.depth, self._spread)
         self._progress()

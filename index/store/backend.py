@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -17,6 +18,9 @@ class Backend(Protocol):
 
     def scattered(self, keys: Sequence[bytes]) -> Sequence[Raw | None]:
         """As `get`, but where it can be helped, a value is not read from the disk until it is used."""
+
+    def at_random(self) -> AbstractContextManager[None]:
+        """Meanwhile, no page is read ahead unasked."""
 
     def has(self, key: bytes) -> bool: ...
 
@@ -36,6 +40,9 @@ class Direct:
 
     def scattered(self, keys: Sequence[bytes]) -> Sequence[Raw | None]:
         return list(map(self.get, keys))
+
+    def at_random(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def has(self, key: bytes) -> bool:
         return bool(self._raw.cursor().set_key(key))
@@ -68,6 +75,9 @@ class Mapped(Direct):
     def scattered(self, keys: Sequence[bytes]) -> Sequence[Raw | None]:
         return self._pages.untouched(keys) if self._pages else super().scattered(keys)
 
+    def at_random(self) -> AbstractContextManager[None]:
+        return self._pages.at_random() if self._pages else nullcontext()
+
 
 class Overlay:
     """Long work runs on one of these, so that it holds up nobody, and is then written in a moment."""
@@ -82,6 +92,9 @@ class Overlay:
     def scattered(self, keys: Sequence[bytes]) -> Sequence[Raw | None]:
         stored = iter(self._under.scattered([key for key in keys if key not in self._changes]))
         return [self._changes[key] if key in self._changes else next(stored) for key in keys]
+
+    def at_random(self) -> AbstractContextManager[None]:
+        return self._under.at_random()
 
     def has(self, key: bytes) -> bool:
         return self._changes[key] is not None if key in self._changes else self._under.has(key)

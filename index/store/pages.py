@@ -7,7 +7,8 @@ size and flags of its value, and is followed by the number of a long value's fir
 import ctypes
 import mmap
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import lmdb
@@ -37,6 +38,7 @@ class Pages:
 
     def __init__(self, environment: lmdb.Environment, raw: "lmdb.Transaction[Any]") -> None:
         self._cursor, self._size = raw.cursor(), environment.stat()["psize"]
+        self._advice = mmap.MADV_NORMAL
         self._cursor.first()
         page = address_of(self._cursor.key()) & -self._size
         self._start = page - ctypes.c_uint64.from_address(page).value * self._size  # a page begins with its number
@@ -44,15 +46,23 @@ class Pages:
         self._mapped, length = info["map_size"], (info["last_pgno"] + 1) * self._size
         self._map = memoryview(WholeMap.from_address(self._start)).cast("B").toreadonly()[:length]
 
-    def untouched(self, keys: Iterable[bytes]) -> list[memoryview | None]:
-        """LMDB checks the first page of each value. The system would read a hundred more with it, were it not told."""
+    @contextmanager
+    def at_random(self) -> Iterator[None]:
+        """Meanwhile, a page that has to be read comes alone. The system would read a hundred more with it."""
+        before = self._advice
         self._advise(mmap.MADV_RANDOM)
         try:
-            return list(map(self._value, keys))
+            yield
         finally:
-            self._advise(mmap.MADV_NORMAL)
+            self._advise(before)
+
+    def untouched(self, keys: Iterable[bytes]) -> list[memoryview | None]:
+        """But for the first page of each, which LMDB checks."""
+        with self.at_random():
+            return list(map(self._value, keys))
 
     def _advise(self, advice: int) -> None:
+        self._advice = advice
         _libc.madvise(ctypes.c_void_p(self._start), ctypes.c_size_t(self._mapped), advice)
 
     def _value(self, key: bytes) -> memoryview | None:

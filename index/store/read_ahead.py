@@ -35,6 +35,10 @@ class SpeechInPlace:
         self._found: dict[int, Posteriorgram] = {}
         self._places: dict[int, tuple[int, int]] = {}  # the address of each, and its number of rows
 
+    def get(self, passage: int) -> Posteriorgram | None:
+        """One that `around` has met."""
+        return self._found.get(passage)
+
     def around(self, spans: Spans, reach: int) -> dict[int, Posteriorgram]:
         """The passages of some spans among others, unless gone. The rows within `reach` of a span are on the way."""
         passages, which = np.unique(passage_of(spans), return_inverse=True)
