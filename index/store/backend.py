@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import lmdb
 
-from zrstream.index.store.pages import Pages, has_known_layout
+from zrstream.index.store.pages import Pages, is_worthwhile
 
 Raw = bytes | memoryview
 
@@ -18,6 +18,9 @@ class Backend(Protocol):
 
     def scattered(self, keys: Sequence[bytes]) -> Sequence[Raw | None]:
         """As `get`, but where it can be helped, a value is not read from the disk until it is used."""
+
+    def is_lazy(self) -> bool:
+        """Whether `scattered` leaves values unread."""
 
     def at_random(self) -> AbstractContextManager[None]:
         """Meanwhile, no page is read ahead unasked."""
@@ -40,6 +43,9 @@ class Direct:
 
     def scattered(self, keys: Sequence[bytes]) -> Sequence[Raw | None]:
         return list(map(self.get, keys))
+
+    def is_lazy(self) -> bool:
+        return False
 
     def at_random(self) -> AbstractContextManager[None]:
         return nullcontext()
@@ -70,10 +76,13 @@ class Mapped(Direct):
 
     @cached_property
     def _pages(self) -> Pages | None:
-        return Pages(self._environment, self._raw) if has_known_layout(self._environment) else None
+        return Pages(self._environment, self._raw) if is_worthwhile(self._environment) else None
 
     def scattered(self, keys: Sequence[bytes]) -> Sequence[Raw | None]:
         return self._pages.untouched(keys) if self._pages else super().scattered(keys)
+
+    def is_lazy(self) -> bool:
+        return self._pages is not None
 
     def at_random(self) -> AbstractContextManager[None]:
         return self._pages.at_random() if self._pages else nullcontext()
@@ -92,6 +101,9 @@ class Overlay:
     def scattered(self, keys: Sequence[bytes]) -> Sequence[Raw | None]:
         stored = iter(self._under.scattered([key for key in keys if key not in self._changes]))
         return [self._changes[key] if key in self._changes else next(stored) for key in keys]
+
+    def is_lazy(self) -> bool:
+        return self._under.is_lazy()
 
     def at_random(self) -> AbstractContextManager[None]:
         return self._under.at_random()

@@ -19,6 +19,7 @@ from zrstream.index.store.environment import MAP_BYTES
 
 NODE, PAGE_NUMBER = struct.Struct("=IHH"), struct.Struct("=Q")
 OWN_PAGES, PAGE_HEADER_BYTES = 1, 16  # the flag of a long value, and what precedes it in its first page
+SMALL_BYTES = 1 << 28  # such a store soon lies whole in the page cache
 WholeMap = ctypes.c_char * MAP_BYTES
 
 _libc = ctypes.CDLL(None)
@@ -28,9 +29,11 @@ def address_of(raw: Any) -> int:
     return int(np.frombuffer(raw, np.uint8).ctypes.data)
 
 
-def has_known_layout(environment: lmdb.Environment) -> bool:
-    """A store from a machine with larger pages is not mapped on multiples of its own."""
-    return environment.lib_version() < (1, 0) and environment.stat()["psize"] <= mmap.PAGESIZE
+def is_worthwhile(environment: lmdb.Environment) -> bool:
+    """And possible: a store from a machine with larger pages is not mapped on multiples of its own."""
+    size = environment.stat()["psize"]
+    is_known = environment.lib_version() < (1, 0) and size <= mmap.PAGESIZE
+    return is_known and environment.info()["last_pgno"] * size > SMALL_BYTES
 
 
 class Pages:

@@ -8,6 +8,7 @@ from numba import types
 
 from zrstream.arrays import Ints
 from zrstream.frames import ROW
+from zrstream.groups import distinct
 from zrstream.index.store.backend import Raw
 from zrstream.index.store.pages import address_of
 from zrstream.index.store.transaction import Transaction
@@ -41,15 +42,16 @@ class SpeechInPlace:
 
     def around(self, spans: Spans, reach: int) -> dict[int, Posteriorgram]:
         """The passages of some spans among others, unless gone. The rows within `reach` of a span are on the way."""
-        passages, which = np.unique(passage_of(spans), return_inverse=True)
+        passages = distinct(passage_of(spans))
         new = [passage for passage in passages.tolist() if passage not in self._found]
         for passage, rows in zip(new, self._txn.speech.scattered(new), strict=True):
             if rows is not None:
                 self._found[passage], self._places[passage] = rows, (address_of(rows), len(rows))
-        places = [self._places.get(passage, (0, 0)) for passage in passages.tolist()]
-        first, count = np.array(places, np.int64).reshape(-1, 2)[which].T
-        starts, ends = first + np.clip([start_of(spans) - reach, end_of(spans) + reach], 0, count) * ROW.itemsize
-        _request(starts[count > 0], ends[count > 0], self._spread)
+        if self._txn.backend.is_lazy():
+            places = np.array([self._places.get(passage, (0, 0)) for passage in passages.tolist()], np.int64)
+            first, count = places.reshape(-1, 2)[np.searchsorted(passages, passage_of(spans))].T
+            starts, ends = first + np.clip([start_of(spans) - reach, end_of(spans) + reach], 0, count) * ROW.itemsize
+            _request(starts[count > 0], ends[count > 0], self._spread)
         return self._found
 
 

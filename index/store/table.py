@@ -78,11 +78,12 @@ class Table(Generic[K, V]):
         return self._load(self._prefix + self._key.encode(key))
 
     def joined(self, keys: Iterable[K], request: Callable[[list[Raw]], object] = lambda _: None) -> V:
-        """The arrays of those keys that have one, end to end. `request` is shown their bytes before any is read."""
+        """The arrays of those keys that have one, end to end. `request` is shown those that are yet to be read."""
         wholes = [self._prefix + self._key.encode(key) for key in keys]
         raws = self._backend.scattered(wholes)
         found = [(key, raw) for key, raw in zip(wholes, raws, strict=True) if raw is not None]
-        request([raw for _, raw in found])
+        if self._backend.is_lazy():
+            request([raw for _, raw in found])
         return self._value.decode(b"".join(starmap(_verified, found)))
 
     def _load(self, key: bytes) -> V | None:

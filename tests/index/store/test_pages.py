@@ -6,14 +6,35 @@ from contextlib import closing
 import lmdb
 import numpy as np
 import pytest
-from making import babble, rows
+from making import babble, drop, rows
+from using import rows as table
 
+from zrstream.index import Archive
 from zrstream.index.store.backend import Mapped
 from zrstream.index.store.database import Store
 from zrstream.index.store.disk import DATA
 from zrstream.index.store.pages import address_of
 from zrstream.index.store.read_ahead import speech_around
 from zrstream.span import pack
+
+
+@pytest.fixture(autouse=True)
+def every_store_is_large(monkeypatch):
+    monkeypatch.setattr("zrstream.index.store.pages.SMALL_BYTES", 0)
+
+
+def test_a_large_store_gives_the_results_of_a_small_one(tmp_path, monkeypatch):
+    def results(name):
+        with Archive(tmp_path / name, inbox) as archive:
+            archive.take_in()
+            archive.refresh()
+            return [*table(archive, "links"), *table(archive, "terms"), *archive.search(inbox / "tape01.opus", 4, 4.6)]
+
+    (inbox := tmp_path / "inbox").mkdir()
+    drop(inbox, *range(1, 11))
+    large = results("large")
+    monkeypatch.undo()
+    assert len(large) > 200 and large == results("small")
 
 
 @pytest.mark.parametrize("version", [0, 1])
