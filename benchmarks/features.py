@@ -17,6 +17,7 @@ from zrstream.encoder import cepstra
 from zrstream.encoder.acoustic import AcousticModel, Encoding
 from zrstream.encoder.analysis import Analyser
 from zrstream.encoder.mel import HOP_SAMPLES, log_mel
+from zrstream.frames import KEPT
 from zrstream.index import Archive
 from zrstream.timebase import SAMPLE_RATE
 
@@ -75,10 +76,10 @@ def likeliest_warps(paths: list[Path]) -> dict[Path, float]:
 def acoustic_dotplot() -> Iterator[None]:
     """Every frame gets the same posterior, so that similarity follows the cosine of the frames alone."""
 
-    def constant(_: Floats, units: NDArray[np.uint8], roots: NDArray[np.uint8]) -> None:
-        units[:], roots[:, 0] = np.arange(units.shape[1]), round(255 * USUAL_OVERLAP**0.5)
+    def constant(*_: object) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        return np.arange(KEPT), np.eye(KEPT)[0] * round(255 * USUAL_OVERLAP**0.5)
 
-    with patch("zrstream.matching.posteriorgram._keep_likeliest", constant):
+    with patch("zrstream.matching.posteriorgram._likeliest", constant):
         yield
 
 

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 from common import show
 
+from zrstream.addresses import Addresses
 from zrstream.index import Archive
-from zrstream.index.ingest.matcher import earlier_candidates
+from zrstream.index.ingest.linker import earlier_candidates
 from zrstream.index.store.patch_index import PatchIndex
 from zrstream.matching.dotplot import THRESHOLD, dotplot
 from zrstream.matching.match import Matches, verify
@@ -27,7 +28,7 @@ def exhaustive(passage: int, speech: dict[int, Posteriorgram]) -> Matches:
         height, width = dots.shape[0] - RUN, dots.shape[1] - RUN
         i, j = np.nonzero(sum(dots[k : k + height, k : k + width] for k in range(RUN)) >= RUN - 2)
         i, j = (axis[(j < i - PATCH_FRAMES) | (other < passage)] + RUN // 2 for axis in (i, j))
-        found.append(verify(passage, rows, i, pack(other, j, j), speech.get))
+        found.append(verify(passage, rows, i, pack(other, j, j), Addresses(speech)))
     return np.concatenate(found)
 
 
@@ -52,7 +53,7 @@ def main() -> None:
             if sum(map(len, speech.values())) >= arguments.minutes * 60 * FRAME_RATE:
                 break
             speech[passage] = rows
-            filtered = verify(passage, rows, *earlier_candidates(index, passage, rows), speech.get)
+            filtered = verify(passage, rows, *earlier_candidates(index, passage, rows), Addresses(speech))
             for match in exhaustive(passage, speech):
                 scores.append(match["score"])
                 hits.append(kept(match, filtered))

@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 
 from zrstream.graph.link import MIN_STRENGTH, regions_of, strength_of
 from zrstream.index import Archive
-from zrstream.index.ingest import matcher
+from zrstream.index.ingest import linker
 from zrstream.index.ingest.model import ModelSource
 from zrstream.index.ingest.reading import analyse
 from zrstream.index.store import link_graph
@@ -54,6 +54,7 @@ def fill(archive: Archive, language: Language, hours: int) -> list[Timing]:
     for hour in wanted:
         reading, began = language.hour(hour), clocks()
         writer.commit(reading)
+        writer.checkpoint(busy=True)
         seconds.append(Timing(*(now - then for now, then in zip(clocks(), began, strict=True))))
         show(f"hour {hour + 1}", seconds[-1]._asdict())
     writer.checkpoint()
@@ -62,7 +63,7 @@ def fill(archive: Archive, language: Language, hours: int) -> list[Timing]:
 
 def fill_hastily(archive: Archive, language: Language, hours: int) -> None:
     """Past 24 hours of speech, those that are not measured are matched by a sparser search."""
-    with patch.object(matcher, "EFFORTS", {0: matcher.EFFORTS[0], 24: matcher.Effort(5, 10, 4, probes=3)}):
+    with patch.object(linker, "EFFORTS", {0: linker.EFFORTS[0], 24: linker.Effort(5, 10, 3, 4)}):
         fill(archive, language, hours)
 
 

@@ -42,6 +42,7 @@ def main() -> None:
             began = time.process_time(), time.thread_time()
             for reading in rest:
                 writer.commit(reading)
+                writer.checkpoint(busy=True)
             cpu_s, writer_s = time.process_time() - began[0], time.thread_time() - began[1]
     seconds = sum(reading.analysis.seconds for reading in rest)
     show("ingest", {"hours": seconds / 3600, "cpu_s": cpu_s, "writer_s": writer_s, "writer_x": seconds / writer_s})

@@ -115,9 +115,9 @@ class Writer:
         read = {file.name: file.signature for file in self.files() if not file.queued}
         return self.scan().files.items() <= read.items()
 
-    def checkpoint(self, share: float = 0.0) -> None:
-        """Write the FAISS file if more than `share` of the index is unsaved."""
-        self._ingester.checkpoint(share)
+    def checkpoint(self, busy: bool = False) -> None:
+        """Bring the files of the FAISS index up to date; if more is about to come, only when they are far behind."""
+        self._ingester.checkpoint(busy)
 
     def publish(self, draft: "Draft") -> bool:
         from zrstream.index.refresh.publish import publish

@@ -102,6 +102,8 @@ for _symbol, _name in ((operator.or_, "or_"), (operator.and_, "and_"), (operator
 _SUFFIX, _ONE = f"v{LANES}f32", ir.FloatType()
 maximum = _binary(_REAL, lambda builder, a, b: call(builder, f"llvm.maxnum.{_SUFFIX}", _REAL.llvm, a, b))
 minimum = _binary(_REAL, lambda builder, a, b: call(builder, f"llvm.minnum.{_SUFFIX}", _REAL.llvm, a, b))
+higher = _binary(_WHOLE, lambda builder, a, b: call(builder, f"llvm.smax.v{LANES}i32", _WHOLE.llvm, a, b))
+lower = _binary(_WHOLE, lambda builder, a, b: call(builder, f"llvm.smin.v{LANES}i32", _WHOLE.llvm, a, b))
 sqrt = _unary(_REAL, _REAL, lambda builder, x: call(builder, f"llvm.sqrt.{_SUFFIX}", _REAL.llvm, x))
 reals = _unary(_REAL, _REAL, lambda builder, x: x)  # one number in every lane
 wholes = _unary(_WHOLE, _WHOLE, lambda builder, x: x)
@@ -113,6 +115,14 @@ largest = _unary(_REAL, types.float32, lambda builder, x: call(builder, f"llvm.v
 total = _unary(
     _REAL, types.float32, lambda builder, x: call(builder, f"llvm.vector.reduce.fadd.{_SUFFIX}", _ONE, _ONE(0), x)
 )
+
+
+def _rotation(by: int) -> Any:
+    order = _WHOLE.llvm([(lane + by) % LANES for lane in range(LANES)])
+    return _unary(_REAL, _REAL, lambda builder, x: builder.shuffle_vector(x, x, order))
+
+
+from_next, from_previous = _rotation(1), _rotation(-1)  # each lane takes its neighbour's number
 
 
 def _row(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -128,6 +138,17 @@ def load(_: Any, array: Any, row: Any) -> Any:
     return kind(array, types.intp), lambda context, builder, *given: builder.load(
         _row(context, builder, *given), align=1
     )
+
+
+@operation
+def load_at(_: Any, array: Any, first: Any) -> Any:
+    """As `load`, from any element of a float32 array on."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        return builder.load(builder.bitcast(builder.gep(data, [args[1]]), _REAL.llvm.as_pointer()), align=1)
+
+    return _REAL(array, types.intp), generate
 
 
 @operation

@@ -20,6 +20,8 @@ from zrstream.index.store.transaction import Transaction
 from zrstream.matching.posteriorgram import posteriorgram
 from zrstream.spread import ALONE, Spread
 
+MAX_UNSAVED = 40_000  # patches, or about an hour; a search or a restart replays them in half a second
+
 
 class Ingester:
     """For the holder of the `WriterLock`. `progress` is called often, and may raise to abandon the work in hand."""
@@ -134,7 +136,7 @@ class Ingester:
             units = units_of(txn)
             self._matcher.index.sync(txn)
         speech = self._spread(lambda passage: posteriorgram(passage.frames, passage.times, units), passages)
-        link = self._matcher.linker(txn)
+        link = self._matcher.linker(txn, header.next_passage)
         for passage in passages:
             number, rows = header.next_passage, speech.pop(0)
             info = PassageInfo(recording.id, len(passage), int(passage.times[0]), int(passage.times[-1]) + 1)
@@ -143,17 +145,15 @@ class Ingester:
             header.speech_frames += len(passage)
             recording.passages.append(number)
             if units is not None:
-                with txn.backend.at_random():
-                    link(number, rows)
+                link(number, rows)
         recording.erased = recording.withdrawn
         txn.recordings[recording.id] = recording
         fold_in_passages(txn, recording.passages)
         header.seconds += recording.seconds * bool(passages)
         header.revision += 1
 
-    def checkpoint(self, share: float = 0.0) -> None:
-        """Write the FAISS file if more than `share` of the index is unsaved."""
-        self._matcher.index.save(self._store, share)
+    def checkpoint(self, busy: bool = False) -> None:
+        self._matcher.index.save(self._store, MAX_UNSAVED * busy)
 
 
 def _without(passage: Passage, extents: list[Extent]) -> Passage:

@@ -64,7 +64,7 @@ def likely_places(index: PatchIndex, frames: Frames, neighbours: int, slack: int
     length = len(frames)
     lead = max(2, (PATCH_FRAMES - length + 3) // 2)
     padded = posteriorgram(np.pad(frames, ((lead, lead), (0, 0))), np.arange(length + 2 * lead, dtype=np.int32), None)
-    centres, candidates = index.search(*index.patches(padded, 1 + length // 60), neighbours, PROBES)
+    centres, candidates = index.search(index.ask(padded, 1 + length // 60, PROBES), neighbours)
     starts = (start_of(candidates) - centres + lead).clip(0)
     places, votes = np.unique(pack(passage_of(candidates), starts // slack, starts // slack), return_counts=True)
     return places[np.argsort(-votes, kind="stable")]

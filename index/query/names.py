@@ -3,7 +3,9 @@
 import os
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from pathlib import PurePosixPath
 
 from zrstream.errors import UsageError
@@ -49,12 +51,14 @@ class Names:
             raise UsageError(f"{printable(text)} could be {' or '.join(names[:3])}: give its full name")
         return sorted(files, key=lambda file: (file.state != "indexed", file.name))
 
-    def _literal(self, text: str) -> list[str]:
+    def _literal(self, text: str) -> Iterator[str]:
+        names = map(os.path.normpath, chain([text, text.removeprefix("'")], self._as_paths(text)))
+        return (name for name in names if not name.startswith(("/", "../")))
+
+    def _as_paths(self, text: str) -> Iterator[str]:
         folder = os.path.realpath(self._txn.header.folder)
         real = os.path.join(os.path.realpath(os.path.dirname(text)), os.path.basename(text))
-        paths = (os.path.relpath(path, folder) for path in (os.path.abspath(text), real))
-        names = map(os.path.normpath, (text, text.removeprefix("'"), *paths))
-        return [name for name in names if not name.startswith(("/", "../"))]
+        yield from (os.path.relpath(path, folder) for path in (os.path.abspath(text), real))
 
     def _linked(self, text: str) -> list[File]:
         """The files that are this path on another disk."""

@@ -26,6 +26,11 @@ def exists(path: Path) -> bool:
     return True
 
 
+def cache_files(folder: Path) -> list[Path]:
+    """Those of the FAISS index, and their drafts."""
+    return sorted(folder.glob(f"*{CACHE}*"))
+
+
 def make_private_folder(path: Path) -> None:
     try:
         path.mkdir(FOLDER_MODE, parents=True, exist_ok=True)

@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import lmdb
-import numpy as np
 
+from zrstream.arrays import address_of
 from zrstream.errors import DamageError
 from zrstream.index.store.environment import MAP_BYTES
 
@@ -23,10 +23,6 @@ SMALL_BYTES = 1 << 28  # such a store soon lies whole in the page cache
 WholeMap = ctypes.c_char * MAP_BYTES
 
 _libc = ctypes.CDLL(None)
-
-
-def address_of(raw: Any) -> int:
-    return int(np.frombuffer(raw, np.uint8).ctypes.data)
 
 
 def is_worthwhile(environment: lmdb.Environment) -> bool:

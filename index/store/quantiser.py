@@ -18,10 +18,11 @@ from zrstream.spread import ALONE, Spread, blocks
 FIRST = "quantiser"  # a later one is named "quantiser/PASSAGE/DIGEST"
 FLAT_FRAMES = 10_000  # with less speech than this the index is exact
 POINTS_PER_LIST, MIN_POINTS, MAX_POINTS = 39, 256, 250_000
+MAX_LISTS = 1 << 16  # their numbers are sorted as 16 bits
 ITERATIONS, BLOCK_POINTS = 4, 4096
 CODE_POINTS, CODE_ITERATIONS = 2048, 10
 CODES = f"PQ{PATCH_DIMENSIONS // 2}x4fs"
-REFINED = 4  # finding the nearest lists would cost more than scanning them, so codes name so many times too many
+REFINED = 4  # in training, codes propose so many lists for a point, and the nearest of those takes it
 
 Quantiser = NDArray[np.uint8]  # an empty index, serialised
 
@@ -73,7 +74,7 @@ def train_quantiser(
     sample = np.random.default_rng(0).permutation(np.concatenate(parts))
     if frames < FLAT_FRAMES or len(sample) < MIN_POINTS:
         return np.asarray(faiss.serialize_index(_empty("IDMap,Flat")))
-    lists = min(lists, len(sample) // 4)
+    lists = min(lists, len(sample) // 4, MAX_LISTS)
     index = _empty(f"IVF{lists}({CODES},RFlat),{CODES}")
     index.pq.cp.niter, index.pq.cp.min_points_per_centroid = CODE_ITERATIONS, 1
     index.pq.train(sample[-CODE_POINTS:])
@@ -92,17 +93,3 @@ def train_quantiser(
 
 def _empty(description: str) -> faiss.Index:
     return faiss.index_factory(PATCH_DIMENSIONS, description, faiss.METRIC_INNER_PRODUCT)
-
-
-def clear_padding(index: faiss.IndexIVF) -> None:
-    """Fast-scan removal leaves old codes in the rest of a list's last block, and an addition ORs onto them."""
-    lists, packer = faiss.downcast_InvertedLists(index.invlists), index.get_CodePacker()
-    masks, ones = np.zeros((packer.nvec, packer.block_size), np.uint8), np.full(packer.code_size, 255, np.uint8)
-    for used in range(1, packer.nvec):
-        masks[used] = masks[used - 1]
-        packer.pack_1(ones, used - 1, masks[used : used + 1])
-    for number in range(index.nlist):
-        blocks, used = divmod(lists.list_size(number), packer.nvec)
-        if used:
-            codes = faiss.rev_swig_ptr(lists.get_codes(number), (blocks + 1) * packer.block_size)
-            codes[-packer.block_size :] &= masks[used]

@@ -1,16 +1,16 @@
 """Asking the system for many scattered pages at once. One by one, each would wait for the disk and bring a hundred."""
 
 import mmap
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numba import types
 
-from zrstream.arrays import Ints
+from zrstream.addresses import ADDRESS, Addresses
+from zrstream.arrays import Ints, address_of
 from zrstream.frames import ROW
 from zrstream.groups import distinct
 from zrstream.index.store.backend import Raw
-from zrstream.index.store.pages import address_of
 from zrstream.index.store.transaction import Transaction
 from zrstream.kernel import kernel
 from zrstream.matching.posteriorgram import Posteriorgram
@@ -28,35 +28,27 @@ def request_values(values: list[Raw], spread: Spread = ALONE) -> None:
     _request(starts, starts + np.array([len(value) for value in values], np.int64), spread)
 
 
-class SpeechInPlace:
+class SpeechInPlace(Addresses):
     """Passages as `Table.peek` gives them, each looked up once. None may be written again while this is in use."""
 
     def __init__(self, txn: Transaction, spread: Spread = ALONE) -> None:
+        super().__init__()
         self._txn, self._spread = txn, spread
-        self._found: dict[int, Posteriorgram] = {}
-        self._places: dict[int, tuple[int, int]] = {}  # the address of each, and its number of rows
 
-    def get(self, passage: int) -> Posteriorgram | None:
-        """One that `around` has met."""
-        return self._found.get(passage)
-
-    def around(self, spans: Spans, reach: int) -> dict[int, Posteriorgram]:
-        """The passages of some spans among others, unless gone. The rows within `reach` of a span are on the way."""
-        passages = distinct(passage_of(spans))
-        new = [passage for passage in passages.tolist() if passage not in self._found]
-        for passage, rows in zip(new, self._txn.speech.scattered(new), strict=True):
-            if rows is not None:
-                self._found[passage], self._places[passage] = rows, (address_of(rows), len(rows))
+    def around(self, spans: Spans, reach: int) -> Self:
+        """With the passages of some spans, unless they are gone. The rows within `reach` of a span are on the way."""
+        self.reach(int((passages := passage_of(spans)).max(initial=0)))
+        new = distinct(passages[self.table[passages, ADDRESS] == 0]).tolist()
+        self.update({n: rows for n, rows in zip(new, self._txn.speech.scattered(new), strict=True) if rows is not None})
         if self._txn.backend.is_lazy():
-            places = np.array([self._places.get(passage, (0, 0)) for passage in passages.tolist()], np.int64)
-            first, count = places.reshape(-1, 2)[np.searchsorted(passages, passage_of(spans))].T
+            first, count = self.table[passages].T
             starts, ends = first + np.clip([start_of(spans) - reach, end_of(spans) + reach], 0, count) * ROW.itemsize
             _request(starts[count > 0], ends[count > 0], self._spread)
-        return self._found
+        return self
 
 
 def speech_around(txn: Transaction, spans: Spans, reach: int, spread: Spread = ALONE) -> dict[int, Posteriorgram]:
-    return SpeechInPlace(txn, spread).around(spans, reach)
+    return SpeechInPlace(txn, spread).around(spans, reach).arrays
 
 
 def _request(starts: Ints, ends: Ints, spread: Spread) -> None:

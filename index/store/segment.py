@@ -1,114 +1,109 @@
-"""One FAISS index of the patches of consecutive passages. Its lists are read from the file as they are needed."""
+"""The patches of consecutive passages, under one quantiser. Its lists are filled as they are first searched."""
 
-import os
-import weakref
-import zlib
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import BinaryIO
+from pathlib import Path
 
-import faiss
 import numpy as np
-from numpy.typing import NDArray
 
 from zrstream.arrays import Floats, Ints
-from zrstream.index.store.quantiser import clear_padding
-from zrstream.span import Spans, pack
+from zrstream.extent import touches
+from zrstream.index.store import patch_file
+from zrstream.index.store.lists import Lists
+from zrstream.index.store.patch_file import Blanks, Coded, Entries, PatchFile
+from zrstream.index.store.quantiser import Quantiser
+from zrstream.matching.patch import PATCH_FRAMES, patch_centres
+from zrstream.matching.posteriorgram import Posteriorgram
+from zrstream.matching.sketch import Sketch, sketch_of
+from zrstream.span import pack
+from zrstream.spread import Spread, blocks
 
-# Where a list lies in the file, counted from the first: its blocks of codes, and then its ids.
-ENTRY = np.dtype([("offset", "<i8"), ("patches", "<i4"), ("checksum", "<u4")])
-
-Entries = NDArray[np.void]
-Parts = list[NDArray[np.uint8]]
-Probes = tuple[Floats, Ints]  # queries × probes: how near each list is, and its number
-
-
-class Source:
-    """The lists of an open file, which begin where it now stands. It closes once no segment has more to read."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._handle, self._start = os.dup(file.fileno()), file.tell()
-        weakref.finalize(self, os.close, self._handle)
-
-    def fill(self, parts: Parts, offset: int, checksum: int) -> bool:
-        with suppress(OSError):
-            os.preadv(self._handle, [part.data for part in parts], self._start + offset)
-            return _checksum(parts) == checksum
-        return False
+FILE_PATCHES = 2_000_000  # a file takes no more passages past this; it then has 50 hours in 70 MB
+FILLED_PATCHES = 1_000_000  # that one thread reads at a time, roughly
+WHOLE_SHARE = 0.25  # reading so many of the lists one by one is no faster than reading all
 
 
 class Segment:
-    def __init__(self, quantiser: NDArray[np.uint8]) -> None:
-        self.index = faiss.deserialize_index(quantiser)
-        self.lists = int(self.index.nlist) if isinstance(self.index, faiss.IndexIVF) else 0  # an exact index has none
-        self._source: Source | None = None
+    """It holds the passages of its `files`, and those in `unsaved`."""
 
-    def attach(self, source: Source, entries: Entries) -> None:
-        """Stand for lists in a file. `read` them before any other use."""
-        self._source, self._entries, self._unread = source, entries, entries["patches"] > 0
-        self.index.ntotal = int(entries["patches"].sum())
+    def __init__(self, name: str, quantiser: Quantiser) -> None:
+        self.name, self.lists = name, Lists.of(quantiser)
+        self.files: list[PatchFile] = []
+        self.unsaved: dict[int, Coded] = {}
+        self._filled = np.zeros(self.lists.count, bool)
 
-    def read(self, wanted: Ints | None = None) -> bool:
-        """Have some lists in memory, or all. False if one is damaged: the segment is then empty."""
-        if self._source is None:
-            return True
-        unread = np.flatnonzero(self._unread)
-        for number in (unread if wanted is None else unread[np.isin(unread, wanted)]).tolist():
-            offset, patches, checksum = self._entries[number].tolist()
-            self.index.invlists.resize(number, patches)
-            if not self._source.fill(self._parts(number), offset, checksum):
-                self.index.reset()
-                self._source = None
-                return False
-            self._unread[number] = False
-        if not self._unread.any():
-            self._source = None
-        return True
+    @property
+    def blanks(self) -> Blanks:
+        parts: list[PatchFile | Coded] = [*self.files, *self.unsaved.values()]
+        return {passage: blank for part in parts for passage, blank in part.blanks.items()}
 
-    def _parts(self, number: int) -> Parts:
-        """The memory of a list that is not empty."""
-        lists = faiss.downcast_InvertedLists(self.index.invlists)
-        patches = lists.list_size(number)
-        codes = faiss.rev_swig_ptr(lists.get_codes(number), -(-patches // lists.n_per_block) * lists.block_size)
-        return [codes, faiss.rev_swig_ptr(lists.get_ids(number), patches).view(np.uint8)]
+    def attach(self, files: list[PatchFile], blanks: Blanks) -> None:
+        """Start again from some files, and from those of its unsaved passages that are as in `blanks`."""
+        self.files, saved = files, {passage for file in files for passage in file.blanks}
+        self.unsaved = {
+            n: each for n, each in self.unsaved.items() if n not in saved and blanks.get(n) == each.blanks[n]
+        }
+        self.lists.index.reset()
+        self._filled[:] = False
 
-    def stored(self) -> Iterator[tuple[int, Parts]]:
-        """Each list's number of patches, and its bytes."""
-        for number in range(self.lists):
-            patches = self.index.invlists.list_size(number)
-            yield patches, self._parts(number) if patches else []
+    def entries(self, passage: int, centres: Ints, vectors: Floats, lists: Ints) -> Entries:
+        """Of some patches of a passage, given the list of each. Safe in any thread."""
+        words = np.column_stack([pack(passage, centres, centres), self.lists.encode(vectors).view(np.int64)])
+        return Entries(lists, words)
 
-    def remove(self, passages: set[int]) -> None:
-        """One pass over the index for each run of consecutive passages."""
-        for first in sorted(passage for passage in passages if passage - 1 not in passages):
-            stop = first
-            while stop in passages:
-                stop += 1
-            self.index.remove_ids(faiss.IDSelectorRange(int(pack(first, 0, 0)), int(pack(stop, 0, 0))))
-        if passages and self.lists:
-            clear_padding(self.index)
+    def add(self, passage: int, rows: Posteriorgram, entries: list[Entries]) -> None:
+        coded = Coded({passage: len(_blank(rows))}, {passage: sketch_of(rows)}, Entries.joined(entries))
+        self.unsaved[passage] = coded
+        self._append(coded.entries.only(self._filled[coded.entries.lists]))
 
-    def probes(self, vectors: Floats, count: int) -> Probes:
-        """The lists to look in."""
-        if not self.lists:
-            return vectors[:, :0], np.zeros((len(vectors), 0), np.int64)
-        self.index.nprobe = min(count, self.lists)
-        return self.index.quantizer.search(vectors, self.index.nprobe)
+    def _append(self, entries: Entries) -> None:
+        self.lists.append(entries.lists, entries.words[:, 0].copy(), entries.words.view(np.uint8)[:, 8:])
 
-    def search(self, vectors: Floats, probes: Probes, neighbours: int) -> tuple[Floats, Spans]:
-        """Queries × neighbours: how alike each is, and its id or -1."""
-        if not self.lists:
-            return self.index.search(vectors, neighbours)
-        return self.index.search_preassigned(vectors, neighbours, probes[1], probes[0])
+    def fill(self, probed: Ints, spread: Spread) -> None:
+        """Have some lists in FAISS. If a file proves unsound, `attach` must follow."""
+        (wanted := np.zeros_like(self._filled))[probed] = True
+        wanted = (wanted | (wanted.mean() > WHOLE_SHARE)) & ~self._filled
+        if not wanted.any():
+            return
+        recent = [each.entries.only(wanted[each.entries.lists]) for each in self.unsaved.values()]
+        recent = [Entries.joined(recent)] if recent else []
+
+        def fill(lists: Ints) -> None:
+            for file in self.files:
+                file.request(lists)
+            parts = [file.entries(lists) for file in self.files]
+            parts += [each.only((lists[0] <= each.lists) & (each.lists <= lists[-1])) for each in recent]
+            if parts:
+                self._append(Entries.joined(parts))
+
+        patches = sum(file.patches for file in self.files)
+        spread(fill, blocks(np.flatnonzero(wanted), 1 + len(wanted) * FILLED_PATCHES // (1 + patches)))
+        self._filled |= wanted
+
+    def sketches(self) -> dict[int, Sketch]:
+        parts = [*(file.sketches() for file in self.files), *(each.sketches for each in self.unsaved.values())]
+        return {passage: sketch for part in parts for passage, sketch in part.items()}
+
+    def save(self, folder: Path, generation: str) -> None:
+        """Move the unsaved passages into the last file while that has room, and then into new ones."""
+        self.files = [file.cleaned() for file in self.files]
+        while self.unsaved:
+            last = self.files[-1] if self.files and self.files[-1].patches < FILE_PATCHES else None
+            sizes = np.cumsum(
+                [last.patches if last else 0, *(len(each.entries.lists) for each in self.unsaved.values())]
+            )
+            taken = list(self.unsaved)[: np.searchsorted(sizes, FILE_PATCHES)]
+            parts = [*([last.whole()] if last else []), *map(self.unsaved.__getitem__, taken)]
+            path = last.path if last else patch_file.free_path(folder)
+            written = patch_file.write(path, generation, self.name, self.lists.count, parts)
+            self.files = [*(file for file in self.files if file is not last), written]
+            for passage in taken:
+                del self.unsaved[passage]
 
 
-def entries_of(lists: list[tuple[int, Parts]]) -> Entries:
-    entries, offset = np.zeros(len(lists), ENTRY), 0
-    for number, (patches, parts) in enumerate(lists):
-        entries[number] = offset, patches, _checksum(parts)
-        offset += sum(map(len, parts))
-    return entries
+def indexed_centres(rows: Posteriorgram) -> Ints:
+    """Those of the patches that hold no withdrawn frame."""
+    centres, runs = patch_centres(rows["time"]), [(frame, frame + 1) for frame in _blank(rows).tolist()]
+    return centres[~touches(centres - PATCH_FRAMES // 2, centres + PATCH_FRAMES // 2, runs)] if runs else centres
 
 
-def _checksum(parts: Parts) -> int:
-    return zlib.crc32(parts[1].data, zlib.crc32(parts[0].data)) if parts else 0
+def _blank(rows: Posteriorgram) -> Ints:
+    return np.flatnonzero(rows["root"][:, 0] == 0)

@@ -45,6 +45,11 @@ def as_json(kind: type[V]) -> Codec[V]:
     )
 
 
+def as_plain_json(kind: type[V]) -> Codec[V]:
+    """Several times as fast, for a record that holds no name of a file."""
+    return Codec(msgspec.json.encode, msgspec.json.Decoder(kind).decode)
+
+
 def as_array(dtype: DTypeLike) -> Codec[NDArray[Any]]:
     dtype = np.dtype(dtype)
     return Codec(lambda array: np.asarray(array, dtype).tobytes(), lambda raw: np.frombuffer(raw, dtype))

@@ -12,7 +12,7 @@ from zrstream.graph.link import LINK
 from zrstream.graph.occurrence import OCCURRENCE
 from zrstream.index.store import records
 from zrstream.index.store.backend import Backend
-from zrstream.index.store.table import HASHED, NUMBER, TEXT, Codec, Table, as_array, as_json
+from zrstream.index.store.table import HASHED, NUMBER, TEXT, Codec, Table, as_array, as_json, as_plain_json
 from zrstream.matching.replay import REPLAY
 
 # One topic of a stretch. `first` and `frames` count the passage's speech; `start` and `end` are on the timeline.
@@ -33,6 +33,7 @@ def _trimmed(raw: Any) -> NDArray[Any]:
 
 
 SPEECH = Codec(_padded, _trimmed)
+SNAPSHOT, PASSAGE = as_plain_json(records.Snapshot), as_plain_json(records.PassageInfo)
 V = TypeVar("V")
 
 
@@ -50,7 +51,7 @@ class Transaction:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self.headers = Table(backend, "meta", TEXT, as_json(records.Header))
-        self.snapshots = Table(backend, "meta", TEXT, as_json(records.Snapshot))
+        self.snapshots = Table(backend, "meta", TEXT, SNAPSHOT)
         self.counters = Table(backend, "counters", TEXT, NUMBER)
         self.arrays = Table(backend, "arrays", TEXT, as_array("u1"))
 
@@ -61,7 +62,7 @@ class Transaction:
         self.recordings = Table(backend, "recordings", TEXT, as_json(records.Recording))
         self.fingerprints = Table(backend, "fingerprints", TEXT, as_array("u1"))
 
-        self.passages = Table(backend, "passages", NUMBER, as_json(records.PassageInfo))
+        self.passages = Table(backend, "passages", NUMBER, PASSAGE)
         self.voices = Table(backend, "voices", NUMBER, as_array("<f4"))
         self.speech = Table(backend, "speech", NUMBER, SPEECH)
         self.blanks = Table(backend, "blanks", NUMBER, as_json(list[Extent]))

@@ -5,8 +5,9 @@ import shutil
 from contextlib import closing, suppress
 
 from zrstream.errors import StoreBusyError
+from zrstream.index.store import patch_file
 from zrstream.index.store.database import Store
-from zrstream.index.store.disk import CACHE, DATA, draft_of, exists, open_private
+from zrstream.index.store.disk import DATA, exists, open_private
 from zrstream.index.store.locks import FolderLock, acquire
 from zrstream.index.upkeep import transfer
 
@@ -15,7 +16,7 @@ REINDEXING, STAGING = ".reindexing", ".staging"
 
 
 def purge(store: Store, patience_s: float) -> bool:
-    """Wipe the FAISS file, unfinished copies of the store, and its freed pages. False if a reader kept those in use."""
+    """Wipe the FAISS files, unfinished copies of the store, and its freed pages. False if a reader kept those."""
     with open_private(store.path / LOCK, flags=0) as lock:
         return acquire(lock.fileno(), fcntl.LOCK_EX, limit_s=patience_s) and _purge(store, patience_s)
 
@@ -25,10 +26,7 @@ def _purge(store: Store, patience_s: float) -> bool:
         erasures = txn.header.erasures
     if not txn.header.unpurged:
         return True
-    if exists(store.path / CACHE) or exists(draft_of(store.path / CACHE)):
-        from zrstream.index.store.patch_index import PatchIndex
-
-        PatchIndex(store.path).purge(store)
+    patch_file.purge(store)
     shutil.rmtree(store.path / STAGING, ignore_errors=True)
     if not (_purge_reindexing(store, patience_s) and store.overwrite_freed_pages(patience_s)):
         return False

@@ -13,7 +13,7 @@ from zrstream.index.decisions import anchors, claims
 from zrstream.index.refresh.outline import count_topics
 from zrstream.index.store import ledger
 from zrstream.index.store.database import Store
-from zrstream.index.store.disk import CACHE, DATA, SEAL, sync_folder
+from zrstream.index.store.disk import DATA, SEAL, cache_files, sync_folder
 from zrstream.index.store.records import Place
 from zrstream.index.store.transaction import Transaction
 
@@ -62,11 +62,12 @@ def swap_in(staged: Path, folder: Path) -> None:
     """Put a closed store in the place of another, whose `FolderLock` the caller holds alone. One rename decides."""
     with suppress(OSError):
         (staged / DATA).chmod(stat.S_IMODE((folder / DATA).stat().st_mode))
-    for name in (CACHE, SEAL, "lock.mdb"):
-        (folder / name).unlink(missing_ok=True)
+    for path in (*cache_files(folder), folder / SEAL, folder / "lock.mdb"):
+        path.unlink(missing_ok=True)
     sync_folder(folder)
     (staged / DATA).replace(folder / DATA)
     sync_folder(folder)
     with suppress(OSError):
-        (staged / CACHE).replace(folder / CACHE)
+        for path in cache_files(staged):
+            path.replace(folder / path.name)
     shutil.rmtree(staged)

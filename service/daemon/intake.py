@@ -17,7 +17,6 @@ log = logging.getLogger(__name__)
 AHEAD = 16  # files read but not yet committed, for each worker
 AHEAD_BYTES = 2 << 30
 FIRST_RETRY_S, LAST_RETRY_S = 5.0, 6 * 3600.0  # the wait doubles each time that a passing error comes again
-BUSY_UNSAVED_SHARE = 0.2  # of the FAISS index, during a backlog; a search or a restart replays that much
 OUTSIDE = "a link that leads out of the folder; set `follow_links` to take such files in"
 
 
@@ -161,7 +160,7 @@ class Intake:
                 file = self._writer.commit(reading)
                 del self._reading[name]
                 self._plan_retry(file)
-                self._writer.checkpoint(BUSY_UNSAVED_SHARE)
+                self._writer.checkpoint(busy=True)
                 return file, reading
             del self._reading[name]
             self.rescan_wanted = True

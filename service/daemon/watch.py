@@ -19,7 +19,6 @@ NO_WORKER = "a worker cannot start"
 ROOM_BYTES = 1 << 20
 REST_S = 120.0
 SCAN_SHARE = 0.01  # of a core, for scans that no event asked for
-UNSAVED_SHARE = 0.002  # of the FAISS index; a search replays the rest
 
 
 class Daemon(Loop):
@@ -36,7 +35,7 @@ class Daemon(Loop):
             self._intake.pool.check()  # a missing model or cluster is an error now, not when the first file comes
             self.notifier.send("READY=1")
             log.info("watching %s; the store is %s", archive.folder, archive.path)
-            self.writer.checkpoint(UNSAVED_SHARE)
+            self.writer.checkpoint()
             while True:
                 try:
                     worked = self._step()
@@ -68,7 +67,7 @@ class Daemon(Loop):
         drained = intake.is_drained()
         if published := self._refresher.step(drained=not intake.is_busy):
             if not intake.is_busy:
-                self.writer.checkpoint(UNSAVED_SHARE)
+                self.writer.checkpoint()
             self.write_metrics(now=True)
         self._learner.step(intake.is_busy, arrived=bool(committed))
         if not intake.is_busy:

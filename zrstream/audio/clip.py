@@ -17,7 +17,7 @@ from zrstream.timebase import FRAME_SAMPLES, SAMPLE_RATE
 
 CONTEXT_S = 0.15
 SAME_LENGTH_S = 0.2
-MIN_SEEK_S = 3.0  # nearer the start, reading through is as quick
+MIN_SEEK_S = 2.0  # nearer the start, reading through is as quick
 MIX_SAMPLES = SAMPLE_RATE  # read on each side of a span, for a pause that shows what is hum and what is speech
 SURVEY_SAMPLES = 10 * SAMPLE_RATE  # the same, to tell which channels belong together
 STEP_SAMPLES = 4 * SAMPLE_RATE  # read at a time, where a file is read through
@@ -43,11 +43,15 @@ def read_spans(
     wanted = [range(round(start * SAMPLE_RATE), round(end * SAMPLE_RATE)) for start, end in spans]
     with open(path, "rb") as file, Decoder(file) as decoder:
         margin = SURVEY_SAMPLES if length_s is None and not channel else MIX_SAMPLES
+        margin *= not decoder.is_mono
         wider = [range(max(0, span.start - margin), span.stop + margin) for span in wanted]
-        blocks = decoder.excerpts(wider) if _should_seek(decoder, length_s, min(spans)[0]) else None
+        late = [span for span in wider if _should_seek(decoder, length_s, span.start / SAMPLE_RATE)]
+        blocks = dict(zip(late, decoder.excerpts(late) or [], strict=False)) if late else {}
+        if rest := [span for span in wider if span not in blocks]:
+            blocks |= zip(rest, _read_through(decoder, rest), strict=True)
         clips = []
-        for span, around, block in zip(wanted, wider, blocks or _read_through(decoder, wider), strict=True):
-            inside = slice(span.start - around.start, span.stop - around.start)
+        for span, around in zip(wanted, wider, strict=True):
+            block, inside = blocks[around], slice(span.start - around.start, span.stop - around.start)
             if length_s is None and not channel and len(block.channels) > 1:
                 clips.append(_loudest_speech(block, inside, decoder))
             else:

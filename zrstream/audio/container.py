@@ -38,6 +38,8 @@ class Part:
         self.declared_s = (container.duration or 0) / av.time_base
         self.tracks = self._early_tracks = len(container.streams.audio)
         self.format = container.format.name
+        codecs = [stream.codec_context for stream in container.streams.audio]
+        self.is_mono = self.format not in _UNLISTED and [codec and codec.channels for codec in codecs] == [1]
         if self.format in _UNLISTED:
             with self._open(_TO_THE_END | _UNPARSED)[0] as whole:
                 self.tracks = max(self.tracks, len(whole.streams.audio))

@@ -26,6 +26,7 @@ class Decoder:
         self._opened = ExitStack()
         readable = [self._opened.enter_context(closing(part)) for part in self._parts if part]
         self.declared_s = sum(part.declared_s for part in readable)  # by the header or index; 0 if it gives none
+        self.is_mono = all(part.is_mono for part in readable)
         self.tracks = [Track(self._parts, number) for number in range(max(part.tracks for part in readable))]
 
     def __enter__(self) -> Self:

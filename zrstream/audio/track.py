@@ -1,7 +1,7 @@
 """One sound track on the timeline that a player shows."""
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, takewhile
 
 import av
 import numpy as np
@@ -17,9 +17,10 @@ from zrstream.timebase import SAMPLE_RATE
 MAX_HOURS = 48
 GAP_S = 0.06  # timestamps that jump further than this mark lost audio
 RESET_S = 1.0  # and those that fall back further were reset, as where two streams were joined; players carry on
-RUN_UP_S = 1.0  # decoded before a span that is sought, for the codec to settle
+RUN_UP_S, RUN_OUT_S = 0.5, 0.1  # decoded around a span that is sought, for the codec and the resampler to settle
 
 Piece = tuple[int, Samples]  # the number of its first sample on the timeline, and channels × samples
+Timed = tuple[av.AudioFrame, float | None]
 
 
 class Track:
@@ -61,11 +62,11 @@ class Track:
                     return None
                 sought = Track([part], self._number)
                 sought.end = round(first[1] * SAMPLE_RATE)
-                pieces = sought._placed(chain([first], frames), 0)
+                pieces = sought._placed(_until(chain([first], frames), span.stop / SAMPLE_RATE + RUN_OUT_S), 0)
                 found.append(next(gather(pieces, span.start, len(span)), np.zeros((0, 0), np.float32)))
         return found
 
-    def _placed(self, frames: Iterable[tuple[av.AudioFrame, float | None]], origin_s: float) -> Iterator[Piece]:
+    def _placed(self, frames: Iterable[Timed], origin_s: float) -> Iterator[Piece]:
         expected_s, losses = self.end / SAMPLE_RATE, self.losses
         resampler: Resampler | None = None
         for frame, time_s in frames:
@@ -94,6 +95,10 @@ class Track:
         self.channels = max(self.channels, len(samples))
         self.end += samples.shape[1]
         return self.end - samples.shape[1], samples
+
+
+def _until(frames: Iterable[Timed], time_s: float) -> Iterator[Timed]:
+    return takewhile(lambda timed: timed[1] is None or timed[1] < time_s, frames)
 
 
 def gather(pieces: Iterable[Piece], start: int, size: int) -> Iterator[Samples]:

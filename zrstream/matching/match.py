@@ -1,13 +1,12 @@
 """Verification: candidate pairs of frames become matched regions with a score."""
 
-from collections.abc import Callable
-from itertools import groupby
-
 import numpy as np
 from numpy.typing import NDArray
 
+from zrstream.addresses import ADDRESS, LENGTH, Addresses, array_at
+from zrstream.arrays import Floats, Ints
 from zrstream.frames import SCALE
-from zrstream.groups import slices
+from zrstream.groups import distinct
 from zrstream.kernel import kernel
 from zrstream.matching import dtw
 from zrstream.matching.dotplot import DIAGONALS, MIN_PEAK, find_diagonal
@@ -22,7 +21,7 @@ Matches = NDArray[np.void]
 MATCH = np.dtype([("a", "<i8"), ("b", "<i8"), ("similarity", "<f4"), ("score", "<f4")])
 MIN_MATCH_FRAMES = 15
 MIN_SCORE, SURE_SCORE = 0.58, 0.8
-READ_FRAMES = dtw.REACH + DIAGONALS + 3  # on each side of a candidate; no other frame of its passage is read
+READ_FRAMES = 28  # on each side of a candidate; few alignments read further
 BATCH_PAIRS = 4096  # that one thread checks at a time
 RECENT = 8  # so many alignments that came out too short are remembered
 DEPTH = 10
@@ -35,30 +34,40 @@ USUAL_CHANGE, CHANGE_WEIGHT = 0.47, 0.3
 def verify(
     passage: int,
     rows: Posteriorgram,
-    centres: NDArray[np.int64],
+    centres: Ints,
     candidates: Spans,
-    fetch: Callable[[int], Posteriorgram | None],
-    min_frames: int = MIN_MATCH_FRAMES,
-    min_score: float = MIN_SCORE,
+    speech: Addresses,
     spread: Spread = ALONE,
 ) -> Matches:
     """Check each candidate: frame `centres[n]` of `rows` against the first frame of span `candidates[n]`.
 
-    `fetch` gives another passage's posteriorgram, or None if it is gone.
+    `speech` holds the posteriorgrams of the candidates' passages, but for those that are gone.
     """
-    order = np.lexsort((centres, passage_of(candidates)))
-    pairs = np.column_stack([centres[order], start_of(candidates[order])])
+    keys = np.sort(passage_of(candidates) << 32 | centres << 16 | start_of(candidates))
+    speech.reach(int(passage_of(candidates).max(initial=0)))
+    edges = distinct(np.searchsorted(keys, keys[BATCH_PAIRS::BATCH_PAIRS] >> 32 << 32))
 
-    def check(batch: list[tuple[int, Posteriorgram, slice]]) -> Matches:
-        found, count, space = np.empty(batch[-1][2].stop - batch[0][2].start, MATCH), 0, dtw.scratch()
-        for other, others, part in batch:
-            count = _verify(passage, rows, other, others, pairs[part], min_frames, space, found, count)
-        return found[:count][found["score"][:count] >= min_score]
+    def check(batch: Ints) -> NDArray[np.uint8]:
+        found = np.empty(len(batch), MATCH)
+        found = found[: _verify_all(passage, rows, batch, speech.table, found)]
+        return found[found["score"] >= MIN_SCORE].view(np.uint8)
 
-    fetched = ((other, fetch(other), part) for other, part in slices(passage_of(candidates[order])))
-    alive = ((other, others, part) for other, others, part in fetched if others is not None)
-    batches = (list(batch) for _, batch in groupby(alive, lambda each: each[2].start // BATCH_PAIRS))
-    return np.concatenate([np.zeros(0, MATCH), *spread(check, batches)])
+    return np.concatenate(spread(check, np.split(keys, edges))).view(MATCH)
+
+
+@kernel()
+def _verify_all(passage: int, rows: Posteriorgram, keys: Ints, table: Ints, found: Matches) -> int:
+    """Each of the sorted `keys` holds another passage, a frame of `rows` and one of that passage."""
+    space, count, first = dtw.scratch(), 0, 0
+    while first < len(keys):
+        other, stop = keys[first] >> 32, first + 1
+        while stop < len(keys) and keys[stop] >> 32 == other:
+            stop += 1
+        if table[other, ADDRESS]:
+            others = array_at(table[other, ADDRESS], table[other, LENGTH], rows.dtype)
+            count = _verify(passage, rows, other, others, keys[first:stop], space, found, count)
+        first = stop
+    return count
 
 
 @kernel()
@@ -67,9 +76,8 @@ def _verify(
     a: Posteriorgram,
     other: int,
     b: Posteriorgram,
-    pairs: NDArray[np.int64],
-    min_frames: int,
-    space: NDArray[np.float32],
+    pairs: Ints,
+    space: Floats,
     found: Matches,
     count: int,
 ) -> int:
@@ -77,7 +85,8 @@ def _verify(
     first = count
     sums = np.empty(2 * DIAGONALS + 3, np.int64)
     vain, tried = np.zeros((RECENT, 3), np.int64), 0
-    for i, j in pairs:
+    for pair in pairs:
+        i, j = pair >> 16 & 0xFFFF, pair & 0xFFFF
         if _covered(found, first, count, i, j) or _is_vain(vain, i, j):
             continue
         offset, peak = find_diagonal(a, i, b, j, sums)
@@ -88,7 +97,7 @@ def _verify(
         ahead, a_after, b_after = dtw.extend(a, i, b, j, 1, space)
         behind, a_before, b_before = dtw.extend(a, i - 1, b, j - 1, -1, space)
         a_start, a_length, b_start, b_length = i - a_before, a_before + a_after, j - b_before, b_before + b_after
-        if min(a_length, b_length) < min_frames or (passage == other and b_start + b_length > a_start):
+        if min(a_length, b_length) < MIN_MATCH_FRAMES or (passage == other and b_start + b_length > a_start):
             vain[tried % RECENT] = a_start, a_start + a_length, j - i
             tried += 1
             continue
@@ -176,20 +185,25 @@ def thin(matches: Matches, merit: NDArray[np.float32], depth: int = DEPTH) -> ND
     They are the `depth` or so of highest merit over each frame of the querying passage, and the surest.
     """
     spans, order = np.ascontiguousarray(matches["a"]), np.argsort(-merit, kind="stable")
-    sure = np.argsort(-matches["score"], kind="stable")[: (matches["score"] > SURE_SCORE).sum()]
+    sure = np.flatnonzero(matches["score"] > SURE_SCORE)
+    sure = sure[np.argsort(-matches["score"][sure], kind="stable")]
     keep = np.zeros(len(matches), bool)
     for ranked in (order, sure):
-        keep[ranked[_shallow(spans[ranked], depth)]] = True
+        keep[ranked[shallow(spans[ranked], ranked, depth)]] = True
     return order[keep[order]]
 
 
 @kernel()
-def _shallow(spans: Spans, limit: int) -> NDArray[np.bool_]:
-    depth = np.zeros(1 << 16, np.int32)
+def shallow(spans: Spans, names: Ints, limit: int) -> NDArray[np.bool_]:
+    """Which spans, in turn, lie under fewer than `limit` that were kept. Those with one name count as one."""
+    depth, counted = np.zeros(1 << 16, np.int32), set(names[:0])
     keep = np.zeros(len(spans), np.bool_)
     for n, span in enumerate(spans):
         start, end = _bounds(span)
-        if depth[start:end].mean() < limit:
+        if depth[start:end].sum() < limit * (end - start):
             keep[n] = True
-            depth[start:end] += 1
+            if names[n] not in counted:
+                counted.add(names[n])
+                for frame in range(start, end):
+                    depth[frame] += 1
     return keep

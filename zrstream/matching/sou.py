@@ -66,7 +66,7 @@ class SelfOrganised:
         posteriors = self._trellis(as_floats(frames), times).posteriors
         return SOFTNESS * np.log(posteriors.reshape(len(frames), PHONES, STATES).sum(axis=2) + 1e-12)
 
-    def gain(self, logits: Floats) -> float:
+    def gain(self, best: Floats) -> float:
         return 1.0
 
     def packed(self) -> NDArray[np.uint8]:

@@ -10,7 +10,7 @@ from using import put, retold, rows, scan
 
 from zrstream.errors import UsageError
 from zrstream.index import Archive
-from zrstream.index.ingest import matcher
+from zrstream.index.ingest import linker
 from zrstream.index.store import link_graph
 from zrstream.index.store.quantiser import quantiser_names
 from zrstream.span import passage_of
@@ -169,9 +169,9 @@ def test_deposits_on_other_disks_join_a_store_that_began_with_one(store, inbox, 
         assert archive.file("new.wav")["state"] == "missing" and archive.file("new.wav")["topics"]
 
 
-@pytest.mark.parametrize("hours", matcher.EFFORTS)
+@pytest.mark.parametrize("hours", linker.EFFORTS)
 def test_at_every_size_both_ends_of_a_link_join_stored_intervals(archive, monkeypatch, hours):
-    monkeypatch.setattr(matcher, "EFFORTS", {0: matcher.EFFORTS[hours]})
+    monkeypatch.setattr(linker, "EFFORTS", {0: linker.EFFORTS[hours]})
     put(archive, "again.wav", retold(3))
     with archive._store.read() as txn:
         old, new = link_graph.links_of(txn, 0, 24), link_graph.links_of(txn, 24, 25)

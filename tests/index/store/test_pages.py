@@ -9,11 +9,11 @@ import pytest
 from making import babble, drop, rows
 from using import rows as table
 
+from zrstream.arrays import address_of
 from zrstream.index import Archive
 from zrstream.index.store.backend import Mapped
 from zrstream.index.store.database import Store
 from zrstream.index.store.disk import DATA
-from zrstream.index.store.pages import address_of
 from zrstream.index.store.read_ahead import speech_around
 from zrstream.span import pack
 

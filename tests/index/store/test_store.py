@@ -74,13 +74,24 @@ def test_a_damaged_faiss_file_is_rebuilt_exactly(store, inbox, harm):
 def test_the_index_finds_most_exact_neighbours(indexed):
     with Archive(indexed) as archive, archive._store.read() as txn:
         (index := PatchIndex(indexed)).sync(txn)
-        parts = [(passage, *index.patches(rows)) for passage, rows in txn.speech.items()]
-    ids, vectors = np.concatenate([pack(p, c, c) for p, c, _ in parts]), np.concatenate([v for *_, v in parts])
-    cosines = vectors[::20] @ vectors.T
-    queries, found = index.search(np.arange(len(cosines)), vectors[::20], 19)
-    close = [(n, ids[k]) for n, row in enumerate(cosines) for k in np.argsort(-row)[:8] if 0.55 < row[k] < 0.99]
+        parts = [(passage, asking) for passage, rows in txn.speech.items() for asking in index.ask(rows)]
+        found = [index.search([asking[::20]], 19) for _, asking in parts]
+    ids = np.concatenate([pack(passage, asking.centres, asking.centres) for passage, asking in parts])
+    cosines = np.concatenate([a.vectors[::20] for _, a in parts]) @ np.concatenate([a.vectors for _, a in parts]).T
+    queries = np.concatenate([pack(passage, asking.centres, asking.centres)[::20] for passage, asking in parts])
+    pairs = {
+        (pack(p, c, c), other)
+        for (p, _), both in zip(parts, found, strict=True)
+        for c, other in zip(*both, strict=True)
+    }
+    close = [
+        (n, ids[k])
+        for n, row in zip(queries, cosines, strict=True)
+        for k in np.argsort(-row)[:8]
+        if 0.55 < row[k] < 0.99
+    ]
     assert len(close) > 1000
-    assert len(set(close) & set(zip(queries, found, strict=True))) > 0.9 * len(close)
+    assert len(set(close) & pairs) > 0.9 * len(close)
 
 
 def test_the_same_folder_gives_the_same_exports_with_any_workers_and_after_a_stop(indexed, inbox, tmp_path):

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from making import babble, rows, units
 
+from zrstream.addresses import Addresses
 from zrstream.frames import quantise
 from zrstream.matching import dotplot, dtw, match, posteriorgram
 from zrstream.matching.patch import patch_centres
@@ -52,7 +53,7 @@ def test_the_dotplot_equals_a_slow_one(seed):
 
 def test_only_speech_that_the_units_suit_badly_is_made_up_for():
     def gain(frames):
-        return units().gain(units().logits(frames, np.arange(len(frames))))
+        return units().gain(units().logits(frames, np.arange(len(frames))).max(axis=1))
 
     own, foreign = quantise(units().directions), quantise(babble(np.random.default_rng(1), 300))
     assert gain(own) == gain(np.concatenate([own, 0 * own])) == gain(own[:0]) == 1 < gain(foreign) < 1.07
@@ -124,7 +125,7 @@ def test_alignment_equals_the_best_of_all_paths(seed):
 
 def every_pair(passage, a, other, b, step=3):
     i, j = (grid.ravel() for grid in np.meshgrid(patch_centres(a["time"], step), patch_centres(b["time"], step)))
-    return match.verify(passage, a, i, pack(other, j, j), {other: b}.get)
+    return match.verify(passage, a, i, pack(other, j, j), Addresses({other: b}))
 
 
 def test_a_planted_word_is_matched_once_at_its_span_and_never_across_a_pause():

@@ -1,0 +1,108 @@
+"""A FAISS index as numbered lists of codes. Threads choose the lists and make the codes, so filing them is quick."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+from zrstream.addresses import array_at
+from zrstream.arrays import Floats, Ints
+from zrstream.groups import slices
+from zrstream.highest import highest
+from zrstream.index.store.quantiser import Quantiser
+from zrstream.kernel import kernel
+from zrstream.span import Spans
+
+Codes = NDArray[np.uint8]  # patches × bytes
+
+CENTROIDS = 256  # of one product, which then stays in the cache
+
+
+class Lists:
+    """An exact index: one list, whose codes are the patches themselves."""
+
+    count = 1
+
+    def __init__(self, index: faiss.Index) -> None:
+        self.index = index
+
+    @staticmethod
+    def of(quantiser: Quantiser) -> "Lists":
+        index = faiss.deserialize_index(quantiser)
+        return FastLists(index) if isinstance(index, faiss.IndexIVF) else Lists(index)
+
+    def nearest(self, vectors: Floats, count: int) -> Ints:
+        """Patches × at most `count`: the lists to look in. A patch belongs in its first."""
+        return np.zeros((len(vectors), 1), np.int64)
+
+    def encode(self, vectors: Floats) -> Codes:
+        return vectors.view(np.uint8)
+
+    def append(self, numbers: Ints, ids: Spans, codes: Codes) -> None:
+        """File patches, which are in order of their lists' `numbers`. Threads may each fill lists of their own."""
+        self.index.add_with_ids(np.ascontiguousarray(codes).view(np.float32), ids)
+
+    def search(self, vectors: Floats, probed: Ints, neighbours: int) -> tuple[Floats, Spans]:
+        """Patches × neighbours: how alike each is, and its id or -1."""
+        return self.index.search(vectors, neighbours)
+
+
+class FastLists(Lists):
+    """An inverted file of 4-bit product codes, which FAISS keeps interleaved in blocks."""
+
+    def __init__(self, index: faiss.IndexIVF) -> None:
+        super().__init__(index)
+        self.count, self._lists = int(index.nlist), faiss.downcast_InvertedLists(index.invlists)
+
+    @cached_property
+    def _centroids(self) -> Floats:
+        return np.asarray(self.index.quantizer.reconstruct_n())
+
+    def nearest(self, vectors: Floats, count: int) -> Ints:
+        def cosines() -> Iterator[Floats]:
+            for first in range(0, self.count, CENTROIDS):
+                yield self._centroids[first : first + CENTROIDS] @ vectors.T
+
+        return highest(cosines(), (self.count, len(vectors)), min(count, self.count), 1.0)[0]
+
+    def encode(self, vectors: Floats) -> Codes:
+        return np.asarray(self.index.pq.compute_codes(vectors))
+
+    def append(self, numbers: Ints, ids: Spans, codes: Codes) -> None:
+        """FAISS's own way of adding codes that are ready crashes on such lists."""
+        lists, runs = self._lists, []
+        for number, run in slices(numbers):
+            lists.resize(number, (held := lists.list_size(number)) + run.stop - run.start)
+            runs.append((run.start, run.stop, held, int(lists.get_ids(number)), int(lists.get_codes(number))))
+        if runs:
+            _file(np.array(runs), ids, codes, self._layout)
+
+    @cached_property
+    def _layout(self) -> NDArray[np.uint16]:
+        """Slots of a block × half bytes of a code: the bit at which FAISS puts each."""
+        packer, halves = self.index.get_CodePacker(), self.index.pq.M
+        codes = np.packbits(np.eye(4 * halves, dtype=np.uint8)[::4], axis=1, bitorder="little")
+        blocks = np.zeros((packer.nvec, halves, packer.block_size), np.uint8)
+        for slot, half in np.ndindex(blocks.shape[:2]):
+            packer.pack_1(codes[half], slot, blocks[slot, half : half + 1])
+        return np.unpackbits(blocks, axis=2, bitorder="little").argmax(axis=2).astype(np.uint16)
+
+    def search(self, vectors: Floats, probed: Ints, neighbours: int) -> tuple[Floats, Spans]:
+        self.index.nprobe = probed.shape[1]
+        return self.index.search_preassigned(vectors, neighbours, probed, np.zeros(probed.shape, np.float32))
+
+
+@kernel()
+def _file(runs: Ints, ids: Spans, codes: Codes, layout: NDArray[np.uint16]) -> None:
+    """A run is its first patch and the one past its last; how many its list held; and that list's two addresses."""
+    per_block, halves = layout.shape
+    for start, stop, held, ids_at, codes_at in runs:
+        for n in range(start, stop):
+            slot = held + n - start
+            array_at(ids_at, slot + 1, np.int64)[slot] = ids[n]
+            size = per_block * halves // 2
+            block, bits = array_at(codes_at + slot // per_block * size, size, np.uint8), layout[slot % per_block]
+            for half in range(halves):
+                block[bits[half] >> 3] |= (codes[n, half >> 1] >> 4 * (half & 1) & 15) << (bits[half] & 7)
