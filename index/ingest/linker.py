@@ -14,6 +14,7 @@ from zrstream.graph.link import SAME_VOICE_DISCOUNT, halves, strength
 from zrstream.groups import distinct
 from zrstream.index.ingest.frontend import frontend, units_of
 from zrstream.index.store import link_graph
+from zrstream.index.store.backend import at_random
 from zrstream.index.store.patch_index import PROBES, Candidates, PatchIndex
 from zrstream.index.store.read_ahead import SpeechInPlace
 from zrstream.index.store.transaction import Transaction
@@ -39,7 +40,7 @@ class Effort:
 # By the hours of speech from which each holds. As an archive grows, a patch's neighbours come closer, so fewer patches
 # and links do as well. But in a very large one, a rare word has so many rivals that it takes every patch to find it,
 # and the frames of most candidates are on the disk.
-EFFORTS = {0: Effort(1, 19, PROBES, DEPTH), 24: Effort(2, 26, PROBES, 6), 100: Effort(1, 40, 8, 8, 16)}
+EFFORTS = {0: Effort(1, 19, PROBES, DEPTH), 24: Effort(2, 26, PROBES, 6), 100: Effort(1, 64, 6, 8, 20)}
 
 
 class Voices:
@@ -78,7 +79,7 @@ class Linker:
     def __call__(self, passage: int, rows: Posteriorgram) -> None:
         txn = self._txn
         effort = EFFORTS[max(hours for hours in EFFORTS if hours * 3600 * FRAME_RATE <= txn.header.speech_frames)]
-        with txn.backend.at_random():
+        with at_random(txn.backend):
             centres, candidates = earlier_candidates(self._index, passage, rows, effort)
             gaps = self._voices.gaps(txn, passage, distinct(passage_of(candidates)))
             if effort.shortlist:
@@ -111,7 +112,7 @@ class Linker:
         matches["score"] += frontend(self._txn).voice_allowance * gaps
         best = thin(matches, strength(matches["score"], gaps), depth)
         regions = np.column_stack([matches["a"][best], matches["b"][best]])
-        stored = link_graph.near(self._txn, regions.ravel(), self._spread)
+        stored = link_graph.near(self._txn, regions.ravel())
         known = stored["interval"][np.flatnonzero(np.diff(stored["interval"], prepend=-1))]
         intervals = collapse(regions.ravel(), known).reshape(-1, 2)
         links = halves(regions, intervals, matches["score"][best], gaps[best])

@@ -11,6 +11,7 @@ from zrstream.frames import blanked
 from zrstream.index.ingest import file_states
 from zrstream.index.ingest.frontend import frontend, units_of
 from zrstream.index.ingest.linker import Linker, Voices
+from zrstream.index.store.backend import at_random
 from zrstream.index.store.patch_index import PatchIndex
 from zrstream.index.store.quantiser import (
     FLAT_FRAMES,
@@ -102,8 +103,9 @@ class Matcher:
         part = slice(max(0, len(passage) // 2 - PROBE_FRAMES // 2), len(passage) // 2 + PROBE_FRAMES // 2)
         rows = posteriorgram(passage.frames[part], passage.times[part], units_of(txn))
         centres, candidates = self.index.search(self.index.ask(rows, PROBE_STEP, PROBE_LISTS), PROBE_NEIGHBOURS)
-        speech = SpeechInPlace(txn, self._spread).around(candidates, READ_FRAMES)
-        matches = verify(ASIDE, rows, centres, candidates, speech, self._spread)
+        with at_random(txn.backend):
+            speech = SpeechInPlace(txn, self._spread).around(candidates, READ_FRAMES)
+            matches = verify(ASIDE, rows, centres, candidates, speech, self._spread)
         matches = matches[matches["similarity"] > COPY_SIMILARITY]
         others, which = np.unique(passage_of(matches["b"]), return_inverse=True)
         covered = np.bincount(which, length_of(matches["a"]))

@@ -8,6 +8,7 @@ from zrstream.graph.interval import terms_among
 from zrstream.graph.link import MIN_STRENGTH, strength_of
 from zrstream.groups import rank_in_group, slices
 from zrstream.index.store import link_graph
+from zrstream.index.store.backend import at_random
 from zrstream.index.store.transaction import MIXTURE, Transaction
 from zrstream.span import Spans, passage_of
 from zrstream.topics.bag import count, weigh
@@ -15,6 +16,7 @@ from zrstream.topics.plsa import fold_in
 
 VOCABULARY = np.dtype([("term", "<i4"), ("weight", "<f4")])
 MIN_WEIGHT = 0.01
+CONSULTED = 250  # passages, those that it has most links to
 
 
 def fold_in_passages(txn: Transaction, passages: list[int]) -> None:
@@ -25,8 +27,12 @@ def fold_in_passages(txn: Transaction, passages: list[int]) -> None:
     for passage in passages:
         links = link_graph.links_of(txn, passage, passage + 1)
         links = links[(strength_of(links) > MIN_STRENGTH) & (passage_of(links["other"]) < snapshot.horizon)]
-        terms = terms_at(txn, links["other"][rank_in_group(links["interval"], strength_of(links)) == 0])
-        if (mixture := _mixture(txn, terms[terms >= 0], len(ids))) is not None:
+        places = links["other"][rank_in_group(links["interval"], strength_of(links)) == 0]
+        others, which, counts = np.unique(passage_of(places), return_inverse=True, return_counts=True)
+        with at_random(txn.backend):
+            terms = terms_at(txn, places[rank_in_group(0 * others, counts)[which] < CONSULTED])
+            mixture = _mixture(txn, terms[terms >= 0], len(ids))
+        if mixture is not None:
             store_whole(txn, ids, mixture, passage)
 
 
@@ -46,8 +52,9 @@ def terms_at(txn: Transaction, spans: Spans) -> Ints:
     """The published term at each span, or -1."""
     terms = np.full(len(spans), -1)
     order = np.argsort(spans, kind="stable")
-    for passage, part in slices(passage_of(spans[order])):
-        if (occurrences := txn.occurrences.peek(passage)) is not None:
+    parts = dict(slices(passage_of(spans[order])))
+    for part, occurrences in zip(parts.values(), txn.occurrences.scattered(parts, whole=True), strict=True):
+        if occurrences is not None:
             terms[order[part]] = terms_among(spans[order[part]], occurrences)
     return terms
 

@@ -3,27 +3,22 @@
 import heapq
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property
 from typing import Any, Protocol
 
 import lmdb
 
-from zrstream.index.store.pages import Pages, is_worthwhile
+from zrstream.index.store.pages import Pages
 
 Raw = bytes | memoryview
 
 
 class Backend(Protocol):
+    pages: Pages | None  # those of a large store
+
     def get(self, key: bytes) -> Raw | None: ...
 
-    def scattered(self, keys: Sequence[bytes]) -> Sequence[Raw | None]:
-        """As `get`, but where it can be helped, a value is not read from the disk until it is used."""
-
-    def is_lazy(self) -> bool:
-        """Whether `scattered` leaves values unread."""
-
-    def at_random(self) -> AbstractContextManager[None]:
-        """Meanwhile, no page is read ahead unasked."""
+    def scattered(self, keys: Sequence[bytes], whole: bool) -> Sequence[Raw | None]:
+        """As `get`, but without waiting for the disk if it can be helped. Those wanted `whole` are asked for."""
 
     def has(self, key: bytes) -> bool: ...
 
@@ -35,20 +30,14 @@ class Backend(Protocol):
 
 
 class Direct:
-    def __init__(self, raw: "lmdb.Transaction[Any]") -> None:
-        self._raw = raw
+    def __init__(self, raw: "lmdb.Transaction[Any]", pages: Pages | None = None) -> None:
+        self._raw, self.pages = raw, pages
 
     def get(self, key: bytes) -> Raw | None:
         return self._raw.get(key)
 
-    def scattered(self, keys: Sequence[bytes]) -> Sequence[Raw | None]:
+    def scattered(self, keys: Sequence[bytes], whole: bool) -> Sequence[Raw | None]:
         return list(map(self.get, keys))
-
-    def is_lazy(self) -> bool:
-        return False
-
-    def at_random(self) -> AbstractContextManager[None]:
-        return nullcontext()
 
     def has(self, key: bytes) -> bool:
         return bool(self._raw.cursor().set_key(key))
@@ -70,43 +59,29 @@ class Direct:
 class Mapped(Direct):
     """A read transaction: all that it sees lies in the file."""
 
-    def __init__(self, raw: "lmdb.Transaction[Any]", environment: lmdb.Environment) -> None:
-        super().__init__(raw)
-        self._environment = environment
+    def __init__(self, raw: "lmdb.Transaction[Any]", pages: Pages | None) -> None:
+        super().__init__(raw, pages)
+        self._root = pages.root_of(raw.id()) if pages else None
 
-    @cached_property
-    def _pages(self) -> Pages | None:
-        return Pages(self._environment, self._raw) if is_worthwhile(self._environment) else None
-
-    def scattered(self, keys: Sequence[bytes]) -> Sequence[Raw | None]:
-        return self._pages.untouched(keys) if self._pages else super().scattered(keys)
-
-    def is_lazy(self) -> bool:
-        return self._pages is not None
-
-    def at_random(self) -> AbstractContextManager[None]:
-        return self._pages.at_random() if self._pages else nullcontext()
+    def scattered(self, keys: Sequence[bytes], whole: bool) -> Sequence[Raw | None]:
+        if self.pages and self._root:
+            return self.pages.untouched(self._root, keys, whole)
+        return super().scattered(keys, whole)
 
 
 class Overlay:
     """Long work runs on one of these, so that it holds up nobody, and is then written in a moment."""
 
     def __init__(self, under: Backend) -> None:
-        self._under = under
+        self._under, self.pages = under, under.pages
         self._changes: dict[bytes, bytes | None] = {}
 
     def get(self, key: bytes) -> Raw | None:
         return self._changes[key] if key in self._changes else self._under.get(key)
 
-    def scattered(self, keys: Sequence[bytes]) -> Sequence[Raw | None]:
-        stored = iter(self._under.scattered([key for key in keys if key not in self._changes]))
+    def scattered(self, keys: Sequence[bytes], whole: bool) -> Sequence[Raw | None]:
+        stored = iter(self._under.scattered([key for key in keys if key not in self._changes], whole))
         return [self._changes[key] if key in self._changes else next(stored) for key in keys]
-
-    def is_lazy(self) -> bool:
-        return self._under.is_lazy()
-
-    def at_random(self) -> AbstractContextManager[None]:
-        return self._under.at_random()
 
     def has(self, key: bytes) -> bool:
         return self._changes[key] is not None if key in self._changes else self._under.has(key)
@@ -123,5 +98,11 @@ class Overlay:
         return heapq.merge(added, (key for key in self._under.keys(start, stop) if key not in changed))
 
     def write_to(self, target: Backend) -> None:
-        for key, value in sorted(self._changes.items()):
-            target.delete(key) if value is None else target.put(key, value)
+        with at_random(target):
+            for key, value in sorted(self._changes.items()):
+                target.delete(key) if value is None else target.put(key, value)
+
+
+def at_random(backend: Backend) -> AbstractContextManager[None]:
+    """For work on small records all over a large store."""
+    return backend.pages.at_random() if backend.pages else nullcontext()

@@ -18,6 +18,7 @@ from zrstream.index.store.backend import Direct, Mapped, Overlay
 from zrstream.index.store.disk import DATA, SEAL, draft_of, exists, open_private, replacing
 from zrstream.index.store.environment import explained, missing_bytes, open_environment
 from zrstream.index.store.locks import WriterLock, locked
+from zrstream.index.store.pages import Pages
 from zrstream.index.store.records import FORMAT, Header
 from zrstream.index.store.table import TEXT, Table, as_json
 from zrstream.index.store.transaction import Transaction
@@ -47,6 +48,8 @@ class Store:
                 self.writable = not self._env.flags()["readonly"]
                 self._check_length()
                 self.format = self._read_format()
+                with self.raw() as raw:
+                    self._pages = Pages(self._env, raw)
             except BaseException:
                 self._env.close()
                 raise
@@ -83,6 +86,10 @@ class Store:
                 return version
         raise DamageError("it has no header that zrstream wrote")
 
+    @property
+    def _many_pages(self) -> Pages | None:
+        return self._pages if self._pages.are_many else None
+
     @contextmanager
     def raw(self) -> Iterator["lmdb.Transaction[Any]"]:
         """A reader that LMDB cannot list keeps writers out in its own way."""
@@ -94,20 +101,20 @@ class Store:
     def read(self) -> Iterator[Transaction]:
         """A consistent view. Keep it short: while it lasts, the writer cannot reuse freed pages."""
         with self.raw() as raw:
-            yield Transaction(Mapped(raw, self._env))
+            yield Transaction(Mapped(raw, self._many_pages))
 
     @contextmanager
     def trial(self) -> Iterator[Transaction]:
         """A view that can be changed, to see what would follow. Nothing is stored."""
         with self.raw() as raw:
-            yield Transaction(Overlay(Mapped(raw, self._env)))
+            yield Transaction(Overlay(Mapped(raw, self._many_pages)))
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """One transaction: all of it is stored, or none. Others wait for it, so long work uses `change`."""
         with self._turn(), self._env.begin(write=True, buffers=True) as raw:
             self._env.reader_check()
-            txn = Transaction(Direct(raw))
+            txn = Transaction(Direct(raw, self._many_pages))
             before = txn.headers["store"]
             yield txn
             if txn.header != before:

@@ -19,12 +19,10 @@ BLOCK_LINKS = 20_000  # that one thread merges at a time
 REACH = 32 << 8  # as a difference of spans: a region's interval starts no further from it than this
 
 
-def near(txn: Transaction, regions: Spans, spread: Spread = ALONE) -> Links:
+def near(txn: Transaction, regions: Spans) -> Links:
     """The stored links of every interval that one of `regions` might join, and of its neighbours."""
-    from zrstream.index.store.read_ahead import request_values  # queries use this module, and must start without numba
-
     keys = distinct(np.concatenate([(regions - REACH).clip(0), regions + REACH]) >> KEY_SHIFT)
-    return txn.links.joined(keys.tolist(), lambda values: request_values(values, spread))
+    return txn.links.joined(keys.tolist(), scattered=True)
 
 
 def add(txn: Transaction, stored: Links, new: Links, spread: Spread = ALONE) -> None:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from zrstream.addresses import array_at
 from zrstream.arrays import Floats, Ints
-from zrstream.groups import slices
 from zrstream.highest import highest
 from zrstream.index.store.quantiser import Quantiser
 from zrstream.kernel import kernel
@@ -40,6 +39,12 @@ class Lists:
     def encode(self, vectors: Floats) -> Codes:
         return vectors.view(np.uint8)
 
+    def clear(self) -> None:
+        self.index.reset()
+
+    def reserve(self, sizes: Ints) -> None:
+        """Make room in empty lists, which `append` must then fill. Later, they would get memory that was in use."""
+
     def append(self, numbers: Ints, ids: Spans, codes: Codes) -> None:
         """File patches, which are in order of their lists' `numbers`. Threads may each fill lists of their own."""
         self.index.add_with_ids(np.ascontiguousarray(codes).view(np.float32), ids)
@@ -55,6 +60,7 @@ class FastLists(Lists):
     def __init__(self, index: faiss.IndexIVF) -> None:
         super().__init__(index)
         self.count, self._lists = int(index.nlist), faiss.downcast_InvertedLists(index.invlists)
+        self._sizes = np.zeros(self.count, np.int64)
 
     @cached_property
     def _centroids(self) -> Floats:
@@ -70,14 +76,24 @@ class FastLists(Lists):
     def encode(self, vectors: Floats) -> Codes:
         return np.asarray(self.index.pq.compute_codes(vectors))
 
+    def clear(self) -> None:
+        super().clear()
+        self._sizes[:] = 0
+
+    def reserve(self, sizes: Ints) -> None:
+        for number in np.flatnonzero(sizes).tolist():
+            self._lists.resize(number, int(sizes[number]))
+
     def append(self, numbers: Ints, ids: Spans, codes: Codes) -> None:
         """FAISS's own way of adding codes that are ready crashes on such lists."""
-        lists, runs = self._lists, []
-        for number, run in slices(numbers):
-            lists.resize(number, (held := lists.list_size(number)) + run.stop - run.start)
-            runs.append((run.start, run.stop, held, int(lists.get_ids(number)), int(lists.get_codes(number))))
-        if runs:
-            _file(np.array(runs), ids, codes, self._layout)
+        lists, (own, counts) = self._lists, np.unique(numbers, return_counts=True)
+        runs = np.column_stack([counts, self._sizes[own], own, own])
+        self._sizes[own] += counts
+        for number, size in zip(own.tolist(), self._sizes[own].tolist(), strict=True):
+            lists.resize(number, size)
+        for column, address in (2, lists.get_ids), (3, lists.get_codes):
+            runs[:, column] = list(map(int, map(address, own.tolist())))
+        _file(runs, ids, codes, self._layout)
 
     @cached_property
     def _layout(self) -> NDArray[np.uint16]:
@@ -96,13 +112,13 @@ class FastLists(Lists):
 
 @kernel()
 def _file(runs: Ints, ids: Spans, codes: Codes, layout: NDArray[np.uint16]) -> None:
-    """A run is its first patch and the one past its last; how many its list held; and that list's two addresses."""
-    per_block, halves = layout.shape
-    for start, stop, held, ids_at, codes_at in runs:
-        for n in range(start, stop):
-            slot = held + n - start
+    """A run is a number of patches, how many their list held before, and the addresses of its ids and its codes."""
+    (per_block, halves), n = layout.shape, 0
+    size = per_block * halves // 2
+    for count, held, ids_at, codes_at in runs:
+        for slot in range(held, held + count):
             array_at(ids_at, slot + 1, np.int64)[slot] = ids[n]
-            size = per_block * halves // 2
             block, bits = array_at(codes_at + slot // per_block * size, size, np.uint8), layout[slot % per_block]
             for half in range(halves):
                 block[bits[half] >> 3] |= (codes[n, half >> 1] >> 4 * (half & 1) & 15) << (bits[half] & 7)
+            n += 1

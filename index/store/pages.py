@@ -1,49 +1,45 @@
-"""Long values of which only a few pages are wanted. LMDB's binding touches every page of a value that it hands over.
-
-So the value is found through its key, which the binding does hand over in place. In LMDB 0.9's file, a key follows the
-size and flags of its value, and is followed by the number of a long value's first page.
-"""
+"""The pages of a large store, of which most are on the disk and few are wanted. It relies on LMDB 0.9's file."""
 
 import ctypes
 import mmap
 import struct
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import lmdb
 
 from zrstream.arrays import address_of
-from zrstream.errors import DamageError
 from zrstream.index.store.environment import MAP_BYTES
 
-NODE, PAGE_NUMBER = struct.Struct("=IHH"), struct.Struct("=Q")
-OWN_PAGES, PAGE_HEADER_BYTES = 1, 16  # the flag of a long value, and what precedes it in its first page
+HEAD = struct.Struct("<128xQ8xQ")  # each of the first two pages gives a transaction's root page, and its id
 SMALL_BYTES = 1 << 28  # such a store soon lies whole in the page cache
 WholeMap = ctypes.c_char * MAP_BYTES
 
 _libc = ctypes.CDLL(None)
 
 
-def is_worthwhile(environment: lmdb.Environment) -> bool:
-    """And possible: a store from a machine with larger pages is not mapped on multiples of its own."""
-    size = environment.stat()["psize"]
-    is_known = environment.lib_version() < (1, 0) and size <= mmap.PAGESIZE
-    return is_known and environment.info()["last_pgno"] * size > SMALL_BYTES
-
-
 class Pages:
-    """For one read transaction, which has at least one key."""
+    """The map of an open store. `raw` reads it, and sees at least one key."""
 
     def __init__(self, environment: lmdb.Environment, raw: "lmdb.Transaction[Any]") -> None:
-        self._cursor, self._size = raw.cursor(), environment.stat()["psize"]
-        self._advice = mmap.MADV_NORMAL
-        self._cursor.first()
-        page = address_of(self._cursor.key()) & -self._size
-        self._start = page - ctypes.c_uint64.from_address(page).value * self._size  # a page begins with its number
-        info = environment.info()
-        self._mapped, length = info["map_size"], (info["last_pgno"] + 1) * self._size
-        self._map = memoryview(WholeMap.from_address(self._start)).cast("B").toreadonly()[:length]
+        self._environment, self._size, self._advice = environment, environment.stat()["psize"], mmap.MADV_NORMAL
+        self._start = 0  # unknown: a store from a machine with larger pages is not mapped on multiples of its own
+        if environment.lib_version() < (1, 0) and self._size <= mmap.PAGESIZE and sys.byteorder == "little":
+            with raw.cursor() as cursor:
+                cursor.first()
+                page = address_of(cursor.key()) & -self._size
+                self._start = page - ctypes.c_uint64.from_address(page).value * self._size  # it begins with its number
+
+    @property
+    def are_many(self) -> bool:
+        """Whether reading them one by one is possible, and worth it."""
+        return bool(self._start) and self._length > SMALL_BYTES
+
+    @property
+    def _length(self) -> int:
+        return int((self._environment.info()["last_pgno"] + 1) * self._size)
 
     @contextmanager
     def at_random(self) -> Iterator[None]:
@@ -55,23 +51,30 @@ class Pages:
         finally:
             self._advise(before)
 
-    def untouched(self, keys: Iterable[bytes]) -> list[memoryview | None]:
-        """But for the first page of each, which LMDB checks."""
-        with self.at_random():
-            return list(map(self._value, keys))
-
     def _advise(self, advice: int) -> None:
-        self._advice = advice
-        _libc.madvise(ctypes.c_void_p(self._start), ctypes.c_size_t(self._mapped), advice)
+        self._advice, size = advice, self._environment.info()["map_size"]
+        _libc.madvise(ctypes.c_void_p(self._start), ctypes.c_size_t(size), advice)
 
-    def _value(self, key: bytes) -> memoryview | None:
-        if not self._cursor.set_key(key):
-            return None
-        at = address_of(self._cursor.key()) - self._start
-        size, flags, key_size = NODE.unpack_from(self._map, at - NODE.size)
-        at += key_size
-        if flags & OWN_PAGES:
-            at = PAGE_NUMBER.unpack_from(self._map, at)[0] * self._size + PAGE_HEADER_BYTES
-        if at + size > len(self._map):
-            raise DamageError("a record lies past the end of the file")
-        return self._map[at : at + size]
+    @property
+    def _file(self) -> memoryview:
+        return memoryview(WholeMap.from_address(self._start)).cast("B").toreadonly()[: self._length]
+
+    def root_of(self, transaction: int) -> int | None:
+        """None once a later one is committed: the one after that overwrites this one's head."""
+        own, other = (self._size * (number % 2) for number in (transaction, transaction + 1))
+        root, number = HEAD.unpack_from(file := self._file, own)
+        return root if number == transaction >= HEAD.unpack_from(file, other)[1] else None
+
+    def untouched(self, root: int, keys: Sequence[bytes], whole: bool) -> list[memoryview | None]:
+        """The values that an open read transaction sees; if they are wanted `whole`, they are on their way.
+
+        LMDB's binding would wait for every page of each in turn.
+        """
+        from zrstream.index.store import tree  # queries must start without numba
+
+        with self.at_random():
+            places = tree.locate(file := self._file, self._size, root, keys)
+        if whole:
+            starts, sizes = places[places[:, 0] != tree.ABSENT].T
+            tree.request(self._start + starts, self._start + starts + sizes)
+        return [None if at == tree.ABSENT else file[at : at + size] for at, size in places.tolist()]

@@ -85,7 +85,8 @@ class PatchFile:
         self.blanks: Blanks = {passage: blank for passage, blank, _ in heading["passages"]}
         self._frames = {passage: frames for passage, _, frames in heading["passages"]}
         self._table = np.frombuffer(table, LIST)
-        self._starts = np.append(0, np.cumsum(self._table["patches"]))
+        self.sizes: Ints = self._table["patches"]  # of its lists
+        self._starts = np.append(0, np.cumsum(self.sizes))
         self._entries_at, self.patches = self._sketches_at + sum(self._frames.values()), int(self._starts[-1])
         if os.fstat(self._handle).st_size != self._entries_at + self._width * self.patches:
             raise UnsoundError(path)

@@ -13,9 +13,9 @@ from zrstream.addresses import Addresses
 from zrstream.arrays import Floats, Ints
 from zrstream.index.store import patch_file
 from zrstream.index.store.database import Store
-from zrstream.index.store.patch_file import Blanks, Entries, PatchFile, UnsoundError
+from zrstream.index.store.patch_file import Blanks, Entries, UnsoundError
 from zrstream.index.store.quantiser import basis_of, first_passage, quantiser_names
-from zrstream.index.store.segment import Segment, indexed_centres
+from zrstream.index.store.segment import FILE_PATCHES, Segment, indexed_centres
 from zrstream.index.store.transaction import Transaction
 from zrstream.matching.patch import STEP_FRAMES, patch_centres, patches
 from zrstream.matching.posteriorgram import Posteriorgram
@@ -64,7 +64,8 @@ class PatchIndex:
         self._segments = [Segment(name, txn.arrays[name]) for name in quantiser_names(txn)]
         self._generation, self._state = txn.header.generation, UNKNOWN
 
-    def sync(self, txn: Transaction) -> None:
+    def sync(self, txn: Transaction, replayed: Callable[[], object] = lambda: None) -> None:
+        """`replayed` is called now and then while it takes passages from the store."""
         with self._guard:
             header, names, self._txn = txn.header, quantiser_names(txn), txn
             known = [segment.name for segment in self._segments]
@@ -74,7 +75,12 @@ class PatchIndex:
             if self._state != (header.erasures, header.next_passage):
                 self._state = UNKNOWN
                 self._attach(txn, blanks := patch_file.blanks_of(txn))
-                self._replay(txn, sorted(set(blanks).difference(*(segment.blanks for segment in self._segments))))
+                lacking = sorted(set(blanks).difference(*(segment.blanks for segment in self._segments)))
+                for first in range(0, len(lacking), REPLAYED_PASSAGES):
+                    self._replay(
+                        [(passage, txn.speech[passage]) for passage in lacking[first : first + REPLAYED_PASSAGES]]
+                    )
+                    replayed()
                 self._state = (header.erasures, header.next_passage)
 
     def _attach(self, txn: Transaction, blanks: Blanks) -> None:
@@ -88,17 +94,15 @@ class PatchIndex:
                 segment.attach(own, blanks)
                 self._sketches = None
 
-    def _replay(self, txn: Transaction, passages: list[int]) -> None:
+    def _replay(self, passages: list[tuple[int, Posteriorgram]]) -> None:
         def coded(item: tuple[int, Posteriorgram]) -> list[Entries]:
             segment = self._segment_of(item[0])
             asked = (self._asking(item[1], part, [segment], 1) for part in blocks(indexed_centres(item[1]), QUERIES))
             return [segment.entries(item[0], each.centres, each.vectors, each.probed[0][:, 0]) for each in asked]
 
-        for first in range(0, len(passages), REPLAYED_PASSAGES):
-            items = [(passage, txn.speech[passage]) for passage in passages[first : first + REPLAYED_PASSAGES]]
-            for (passage, rows), entries in zip(items, self._spread(coded, items), strict=True):
-                self._keep(passage, rows, entries)
-            self._progress()
+        for (passage, rows), entries in zip(passages, self._spread(coded, passages), strict=True):
+            self._keep(passage, rows, entries)
+        self._progress()
 
     def _segment_of(self, passage: int) -> Segment:
         return next(each for each in reversed(self._segments) if first_passage(each.name) <= passage)
@@ -171,27 +175,28 @@ class PatchIndex:
                 self.sync(self._txn)
 
     @property
-    def _files(self) -> list[PatchFile]:
-        return [file for segment in self._segments for file in segment.files]
-
-    @property
     def unsaved(self) -> int:
         return sum(len(each.entries.lists) for segment in self._segments for each in segment.unsaved.values())
 
     def save(self, store: Store, least: int = 0) -> None:
         """Bring the index up to date, and its files too if more than `least` patches are unsaved."""
 
-        def write() -> None:
-            patch_file.keep_only(self._folder, self._files)
-            self._unsound.clear()
-            for segment in self._segments:
-                segment.save(self._folder, self._generation)
+        def update(txn: Transaction) -> None:
+            self.sync(txn, lambda: self._write(FILE_PATCHES))  # so a stop loses little of a long rebuild
+            self._write(least)
 
         with patch_file.changing(self._folder), store.read() as txn:
             if txn.header.generation:
-                self.sync(txn)
-                try:
-                    if self.unsaved > least or any(file.has_unwanted for file in self._files):
-                        self._mending(write)
-                except OSError as error:  # without the files, the next start is only slower
-                    log.warning("cannot write the search index in %s: %s", self._folder, error)
+                self._mending(lambda: update(txn))
+
+    def _write(self, least: int) -> None:
+        files = [file for segment in self._segments for file in segment.files]
+        if self.unsaved <= least and not any(file.has_unwanted for file in files):
+            return
+        try:
+            patch_file.keep_only(self._folder, files)
+            self._unsound.clear()
+            for segment in self._segments:
+                segment.save(self._folder, self._generation)
+        except OSError as error:  # without the files, the next start is only slower
+            log.warning("cannot write the search index in %s: %s", self._folder, error)

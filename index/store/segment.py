@@ -41,7 +41,7 @@ class Segment:
         self.unsaved = {
             n: each for n, each in self.unsaved.items() if n not in saved and blanks.get(n) == each.blanks[n]
         }
-        self.lists.index.reset()
+        self.lists.clear()
         self._filled[:] = False
 
     def entries(self, passage: int, centres: Ints, vectors: Floats, lists: Ints) -> Entries:
@@ -74,6 +74,7 @@ class Segment:
             if parts:
                 self._append(Entries.joined(parts))
 
+        self.lists.reserve(wanted * sum(file.sizes for file in self.files if not file.has_unwanted))
         patches = sum(file.patches for file in self.files)
         spread(fill, blocks(np.flatnonzero(wanted), 1 + len(wanted) * FILLED_PATCHES // (1 + patches)))
         self._filled |= wanted

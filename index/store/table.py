@@ -9,7 +9,6 @@ import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import starmap
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -82,14 +81,13 @@ class Table(Generic[K, V]):
     def get(self, key: K) -> V | None:
         return self._load(self._prefix + self._key.encode(key))
 
-    def joined(self, keys: Iterable[K], request: Callable[[list[Raw]], object] = lambda _: None) -> V:
-        """The arrays of those keys that have one, end to end. `request` is shown those that are yet to be read."""
-        wholes = [self._prefix + self._key.encode(key) for key in keys]
-        raws = self._backend.scattered(wholes)
-        found = [(key, raw) for key, raw in zip(wholes, raws, strict=True) if raw is not None]
-        if self._backend.is_lazy():
-            request([raw for _, raw in found])
-        return self._value.decode(b"".join(starmap(_verified, found)))
+    def joined(self, keys: Iterable[K], scattered: bool = False) -> V:
+        """The arrays of those keys that have one, end to end."""
+        wholes, backend = [self._prefix + self._key.encode(key) for key in keys], self._backend
+        found = zip(
+            wholes, backend.scattered(wholes, whole=True) if scattered else map(backend.get, wholes), strict=True
+        )
+        return self._value.decode(b"".join([_verified(key, raw) for key, raw in found if raw is not None]))
 
     def _load(self, key: bytes) -> V | None:
         raw = self._backend.get(key)
@@ -99,9 +97,9 @@ class Table(Generic[K, V]):
         """The value in the map itself, unverified: drop it before the next write and before the transaction ends."""
         return self._in_place(self._backend.get(self._prefix + self._key.encode(key)))
 
-    def scattered(self, keys: Iterable[K]) -> list[V | None]:
-        """As `peek`, for many long values of which little will be read."""
-        raws = self._backend.scattered([self._prefix + self._key.encode(key) for key in keys])
+    def scattered(self, keys: Iterable[K], whole: bool = False) -> list[V | None]:
+        """As `peek`, for many values all over a large store. Unless they are wanted `whole`, none is read yet."""
+        raws = self._backend.scattered([self._prefix + self._key.encode(key) for key in keys], whole)
         return list(map(self._in_place, raws))
 
     def _in_place(self, raw: Raw | None) -> V | None:

@@ -1,5 +1,6 @@
 """A worker process. It runs one function at a time and never writes to the store, so its death loses nothing."""
 
+import ctypes
 import gc
 import os
 import signal
@@ -17,6 +18,7 @@ from zrstream.errors import ZrstreamError
 
 T = TypeVar("T")
 
+IDLE_S = 0.2
 EXIT_S = 1.0  # for a dying worker to give its own exit status
 # Or glibc gives the arrays of each block back to the system, and has their pages cleared again for the next.
 ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
@@ -121,6 +123,8 @@ def serve(connection: Connection) -> None:
     os.nice(5)  # the one ingester must not fall behind its workers
     threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     while True:
+        if not connection.poll(IDLE_S):
+            _give_back_memory()
         if isinstance(task := connection.recv(), int):  # spare cores, for work that has ended
             continue
         function, arguments = task
@@ -130,6 +134,13 @@ def serve(connection: Connection) -> None:
             connection.send((error if type(error).__module__ != "av.error" else OSError(*error.args[:2]), None))
         except Exception as error:
             connection.send((WorkerLostError(f"failed: {error!r}"), None))
+
+
+def _give_back_memory() -> None:
+    """glibc keeps every freed page that lies under one in use, and so grows with each larger task."""
+    gc.collect()
+    with suppress(AttributeError):  # another C library
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _end_with(parent: int) -> None:

@@ -10,7 +10,7 @@ from zrstream.addresses import ADDRESS, LENGTH, Addresses, array_at
 from zrstream.arrays import Floats, Ints
 from zrstream.groups import slices
 from zrstream.kernel import kernel
-from zrstream.lanes import LANES, from_next, from_previous, largest, load, load_at, maximum
+from zrstream.lanes import LANES, from_next, from_previous, largest, load, load_at, maximum, minimum
 from zrstream.matching import dtw
 from zrstream.matching.match import USUAL_FRAMES, shallow
 from zrstream.matching.posteriorgram import Posteriorgram, Units
@@ -19,7 +19,7 @@ from zrstream.spread import ALONE, Spread
 
 Sketch = NDArray[np.uint8]
 
-BREAK_EVEN, WARP_COST = 0.54, 0.1  # a frame's likeness to its own likeliest unit is about 1
+BREAK_EVEN, WARP_COST = 0.62, 0.1  # a frame's likeness to its own likeliest unit is about 1
 MIN_FRAMES = 12
 BLOCK_FRAMES = 1500  # whose candidates one thread aligns at a time
 DIAGONAL_BITS = 4  # candidates whose diagonals differ only in so many low bits are mostly one match
@@ -88,30 +88,31 @@ def _align(
     gains: Floats,
     spans: Spans,
 ) -> None:
-    units = np.empty(len(centres), np.uint8)
-    for n in range(len(centres)):  # the processor fetches many sketches at once here, and would wait for each below
-        units[n] = array_at(places[n, ADDRESS], places[n, LENGTH], np.uint8)[at[n]]
     for n in range(len(centres)):
         i, j, sketch = centres[n], at[n], array_at(places[n, ADDRESS], places[n, LENGTH], np.uint8)
         if not n or i != centres[n - 1]:
             after, before = dtw.unbroken(rows, i, 1), dtw.unbroken(rows, i - 1, -1)
         ahead, more = _extend(table, start, i, sketch, j, 1, min(after, len(sketch) - j))
         behind, less = _extend(table, start, i - 1, sketch, j - 1, -1, min(before, j))
-        gains[n], spans[n] = ahead + behind + 0 * units[n], i - less << 8 | less + more
+        gains[n], spans[n] = ahead + behind, i - less << 8 | less + more
 
 
 @kernel(inline="always")
 def _extend(
     table: Floats, start: Floats, i: int, sketch: Sketch, j: int, direction: int, frames: int
 ) -> tuple[np.float32, int]:
-    """As `dtw.extend`, with a lane for each diagonal. With s = likeness - BREAK_EVEN, for the sketch's frame p:
+    """As `dtw.extend`, with a lane for each diagonal d. Each frame of the query counts once, whatever the other's pace.
 
-    G[p, d] = s[p, d] + max(G[p-1, d], G[p-1, d-1] - WARP_COST, G[p-1, d+1] - WARP_COST)
+    With s = likeness - BREAK_EVEN, for the sketch's frame p:
+    G[p, d] = max(G[p-1, d] + s[p, d], G[p-1, d+1] + min(s[p, d], 0) - WARP_COST, G[p-1, d-1] + 2 s[p, d] - WARP_COST)
     """
     gain, best, length = load(start, 0), np.float32(0), 0
     for p in range(frames):
         here = load_at(table, sketch[j + direction * p] * table.shape[1] + LANES + i + direction * p - MIDDLE)
-        gain = here + maximum(gain, maximum(from_next(gain), from_previous(gain)) - WARP_COST)
+        slower, faster = (
+            (from_next(gain), from_previous(gain)) if direction > 0 else (from_previous(gain), from_next(gain))
+        )
+        gain = maximum(gain + here, maximum(slower + minimum(here, 0), faster + 2 * here) - WARP_COST)
         top = largest(gain)
         if top < best - dtw.GIVE_UP:
             break

@@ -14,6 +14,7 @@ from zrstream.index import Archive
 from zrstream.index.store.backend import Mapped
 from zrstream.index.store.database import Store
 from zrstream.index.store.disk import DATA
+from zrstream.index.store.pages import Pages
 from zrstream.index.store.read_ahead import speech_around
 from zrstream.span import pack
 
@@ -40,14 +41,20 @@ def test_a_large_store_gives_the_results_of_a_small_one(tmp_path, monkeypatch):
 @pytest.mark.parametrize("version", [0, 1])
 def test_a_value_in_place_is_the_value_at_any_size_and_with_any_key(tmp_path, version):
     rng = np.random.default_rng(0)
-    sizes = [0, 1, *range(1990, 2060), 4079, 4080, 4081, 1_000_000]
+    sizes = [0, 1, *[900] * 3000, *range(1990, 2060), 4079, 4080, 4081, 1_000_000]
     records = {rng.bytes(3 + n % 40): rng.bytes(size) for n, size in enumerate(sizes)}
-    with lmdb.open(str(tmp_path), map_size=1 << 26, lib_version=version) as environment:
+    with lmdb.open(str(tmp_path), map_size=1 << 27, lib_version=version) as environment:
         with environment.begin(write=True) as raw:
             raw.cursor().putmulti(records.items())
         with environment.begin(buffers=True) as raw:
-            backend = Mapped(raw, environment)
-            assert backend.scattered([*records, b"absent"]) == [*records.values(), None]
+            backend = Mapped(raw, pages if (pages := Pages(environment, raw)).are_many else None)
+            assert bool(backend._root) == (version == 0)
+            absent = [b"\0", b"absent", b"\xff" * 50, *(key + b"\0" for key in records), *(key[:2] for key in records)]
+            assert backend.scattered([*records, *absent], False) == [*records.values(), *[None] * len(absent)]
+            for _ in range(2):
+                with environment.begin(write=True) as later:
+                    later.cursor().putmulti((key, b"changed") for key in records)
+                assert Mapped(raw, backend.pages).scattered(list(records), True) == list(records.values())
 
 
 def cached_share(array):

@@ -1,0 +1,103 @@
+"""Reading many scattered values without waiting for the disk at each: finding them, and asking for all their pages.
+
+LMDB's own search touches a value, so this follows the B-tree of its version 0.9 itself.
+"""
+
+import mmap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numba import types
+from numpy.typing import NDArray
+
+from zrstream.arrays import Ints
+from zrstream.errors import DamageError
+from zrstream.kernel import kernel
+from zrstream.spread import ALONE, Spread, blocks
+
+Bytes = NDArray[np.uint8]
+
+# A page has a header, and then the offset of each node. A node is a number, flags, the size of a key, and the key.
+PAGE_FLAGS, PAGE_FILL, PAGE_HEADER, BRANCH = 10, 12, 16, 1
+NODE_FLAGS, KEY_SIZE, NODE_HEADER, OWN_PAGES = 4, 6, 8, 1
+MAX_DEPTH = 32
+ABSENT, DAMAGED = -1, -2
+BLOCK = 1024  # ranges that one thread asks for at a time
+LONGEST = 128 * 1024  # bytes; Linux may read no more for one request
+
+_madvise: Any = types.ExternalFunction("madvise", types.int32(types.intp, types.intp, types.int32))
+
+
+def request(starts: Ints, ends: Ints, spread: Spread = ALONE) -> None:
+    """Start reading some ranges of addresses, and return without waiting for them."""
+    ranges = np.column_stack([starts & -mmap.PAGESIZE, ends])[np.argsort(starts)]
+    spread(lambda part: _advise(part, mmap.MADV_WILLNEED), blocks(ranges, BLOCK))
+
+
+@kernel()
+def _advise(ranges: Ints, advice: int) -> None:
+    first = last = 0
+    for start, end in ranges:
+        if start > last or end - first > LONGEST:
+            _madvise(first, last - first, advice)
+            first = start
+        last = max(last, end)
+    _madvise(first, last - first, advice)
+
+
+def locate(file: memoryview, page_size: int, root: int, keys: Sequence[bytes]) -> Ints:
+    """The offset of each value in the file, or `ABSENT`, and its size."""
+    edges, places = np.cumsum([0, *map(len, keys)]), np.empty((len(keys), 2), np.int64)
+    _locate(np.frombuffer(file, np.uint8), page_size, root, np.frombuffer(b"".join(keys), np.uint8), edges, places)
+    if (places[:, 0] == DAMAGED).any() or (places.sum(axis=1) > len(file)).any():
+        raise DamageError("a record lies past the end of the file")
+    return places
+
+
+@kernel()
+def _locate(file: Bytes, page_size: int, root: int, keys: Bytes, edges: Ints, places: Ints) -> None:
+    for n in range(len(places)):
+        key, page = keys[edges[n] : edges[n + 1]], root * page_size
+        places[n, 0], places[n, 1] = DAMAGED, 0
+        for _ in range(MAX_DEPTH):
+            if not 0 < page < len(file):
+                break
+            is_branch = _number(file, page + PAGE_FLAGS, 2) & BRANCH
+            low, high = 0, (_number(file, page + PAGE_FILL, 2) - PAGE_HEADER) // 2
+            while high - low > 1:  # the last node whose key is not greater; a branch's first has none
+                middle = (low + high) // 2
+                low, high = (low, middle) if _order(file, _node(file, page, middle), key) > 0 else (middle, high)
+            node = _node(file, page, low)
+            if is_branch:
+                page = _number(file, node, 6) * page_size
+                continue
+            at = node + NODE_HEADER + len(key)
+            if _number(file, node + NODE_FLAGS, 2) & OWN_PAGES:
+                at = _number(file, at, 6) * page_size + PAGE_HEADER
+            places[n, 0], places[n, 1] = (ABSENT, 0) if _order(file, node, key) else (at, _number(file, node, 4))
+            break
+
+
+@kernel()
+def _node(file: Bytes, page: int, number: int) -> int:
+    return page + _number(file, page + PAGE_HEADER + 2 * number, 2)
+
+
+@kernel()
+def _order(file: Bytes, node: int, key: Bytes) -> int:
+    """Positive if the node's key comes later, and 0 if it is the same."""
+    own = file[node + NODE_HEADER :][: _number(file, node + KEY_SIZE, 2)]
+    for k in range(min(len(own), len(key))):
+        if own[k] != key[k]:
+            return 1 if own[k] > key[k] else -1
+    return len(own) - len(key)
+
+
+@kernel()
+def _number(file: Bytes, at: int, size: int) -> int:
+    """Little-endian. Past the end of the file, its bytes are 0."""
+    number = 0
+    for k in range(min(size, len(file) - at)):
+        number += file[at + k] * (1 << 8 * k)
+    return number
