@@ -159,12 +159,12 @@ class Archive(Transcriber):
         self._refit(topic_model, threads=writer.threads)
 
     @staticmethod
-    def draft(store: Path, topic_model: str) -> "Draft":
+    def draft(store: Path, topic_model: str, threads: int = 1) -> "Draft":
         """The slow half of a refresh, for another process than the writer's. `Writer.publish` is the other."""
         from zrstream.index.refresh.draft import draft_snapshot
 
         with closing(Store(store)) as opened:
-            return draft_snapshot(opened, topic_model)
+            return draft_snapshot(opened, topic_model, threads)
 
     def retry(self, *names: StrPath) -> int:
         """Queue failed files again: those named, or all. Returns how many."""

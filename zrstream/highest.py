@@ -1,4 +1,4 @@
-"""The few highest scores in each column of a table, for `LANES` columns at once."""
+"""The few highest scores in each column of a table, for `LANES` columns at once; and so the nearest centres."""
 
 from collections.abc import Iterable
 
@@ -8,8 +8,20 @@ from numpy.typing import NDArray
 from zrstream.arrays import Floats, Ints
 from zrstream.kernel import kernel
 from zrstream.lanes import LANES, aligned, higher, load, load_at, lower, nearest, store
+from zrstream.spread import ALONE, Spread, blocks
 
 KEY_BITS = 30  # a key holds a rounded score, and under it the row
+BLOCK_CENTRES, BLOCK_POINTS = 256, 512  # of one product, which then stays in the cache
+
+
+def nearest_centres(points: Floats, centres: Floats, count: int = 1, spread: Spread = ALONE) -> Ints:
+    """Points × `count`, by cosine, the nearest first. All have length 1."""
+
+    def of(part: Floats) -> Ints:
+        cosines = (centres[first : first + BLOCK_CENTRES] @ part.T for first in range(0, len(centres), BLOCK_CENTRES))
+        return highest(cosines, (len(centres), len(part)), count, 1.0)[0]
+
+    return np.concatenate(spread(of, blocks(points, BLOCK_POINTS)))
 
 
 def highest(parts: Iterable[Floats], shape: tuple[int, ...], count: int, limit: float) -> tuple[Ints, Floats]:

@@ -5,9 +5,9 @@ import numpy as np
 from zrstream.arrays import Floats, Ints
 from zrstream.frames import unit_length
 from zrstream.groups import sum_by_group
-from zrstream.spread import blocks
+from zrstream.highest import nearest_centres
+from zrstream.spread import ALONE, Spread
 
-BLOCK = 4096  # points of one product
 MAX_ITERATIONS = 30
 
 
@@ -15,19 +15,19 @@ def spherical_means(points: Floats, count: int, rng: np.random.Generator, iterat
     """Starting from the first points."""
     means = rng.normal(size=(count, points.shape[1])).astype(np.float32)
     means[: len(points)] = points[:count]
-    return _refined(points, unit_length(means), iterations)
+    return refined(points, unit_length(means), iterations)
 
 
 def clusters(points: Floats, count: int, rng: np.random.Generator, tries: int) -> Ints:
     """Each point's cluster, from the best of some starts. Identical points may leave fewer than `count`."""
-    tables = (points @ _refined(points, _far_apart(points, count, rng), MAX_ITERATIONS).T for _ in range(tries))
+    tables = (points @ refined(points, _far_apart(points, count, rng), MAX_ITERATIONS).T for _ in range(tries))
     return np.unique(max(tables, key=lambda table: table.max(axis=1).sum()).argmax(axis=1), return_inverse=True)[1]
 
 
-def _refined(points: Floats, means: Floats, iterations: int) -> Floats:
+def refined(points: Floats, means: Floats, iterations: int, spread: Spread = ALONE) -> Floats:
     before = None
     for _ in range(iterations):
-        nearest = np.concatenate([(part @ means.T).argmax(axis=1) for part in blocks(points, BLOCK)])
+        nearest = nearest_centres(points, means, spread=spread).ravel()
         if before is not None and (nearest == before).all():
             break
         means, before = unit_length(means + sum_by_group(nearest, points, len(means))), nearest

@@ -6,6 +6,7 @@ from zrstream.extent import Extent, merged
 from zrstream.frames import blanked
 from zrstream.index.ingest import file_states
 from zrstream.index.store import link_graph
+from zrstream.index.store.backend import at_random
 from zrstream.index.store.records import Content, Recording
 from zrstream.index.store.transaction import Transaction
 from zrstream.span import run_of, spans_touch
@@ -30,7 +31,8 @@ def erase_speech(txn: Transaction, recording: Recording, extents: list[Extent]) 
         if (occurrences := txn.occurrences.get(passage)) is not None:
             txn.occurrences[passage] = occurrences[~spans_touch(occurrences["span"], own)]
     if runs:
-        link_graph.remove(txn, runs)
+        with at_random(txn.backend):
+            link_graph.remove(txn, runs)
         recording.erased = merged([*recording.erased, *extents])
         txn.header.seconds -= recording.seconds * (had_speech and not recording.passages)
         txn.header.erasures += 1

@@ -40,7 +40,12 @@ class Effort:
 # By the hours of speech from which each holds. As an archive grows, a patch's neighbours come closer, so fewer patches
 # and links do as well. But in a very large one, a rare word has so many rivals that it takes every patch to find it,
 # and the frames of most candidates are on the disk.
-EFFORTS = {0: Effort(1, 19, PROBES, DEPTH), 24: Effort(2, 26, PROBES, 6), 100: Effort(1, 64, 6, 8, 20)}
+EFFORTS = {
+    0: Effort(1, 19, PROBES, DEPTH),
+    0.5: Effort(2, 22, 10, DEPTH),
+    24: Effort(2, 26, PROBES, 6),
+    100: Effort(1, 64, 6, 8, shortlist=20),
+}
 
 
 class Voices:

@@ -37,6 +37,8 @@ class Direct:
         return self._raw.get(key)
 
     def scattered(self, keys: Sequence[bytes], whole: bool) -> Sequence[Raw | None]:
+        if whole and self.pages and (root := self.pages.root_of(self._raw.id() - 1)):
+            self.pages.untouched(root, keys, whole)  # as they were before this transaction wrote any
         return list(map(self.get, keys))
 
     def has(self, key: bytes) -> bool:
@@ -66,7 +68,7 @@ class Mapped(Direct):
     def scattered(self, keys: Sequence[bytes], whole: bool) -> Sequence[Raw | None]:
         if self.pages and self._root:
             return self.pages.untouched(self._root, keys, whole)
-        return super().scattered(keys, whole)
+        return list(map(self.get, keys))
 
 
 class Overlay:
@@ -93,7 +95,7 @@ class Overlay:
         self._changes[key] = None
 
     def keys(self, start: bytes, stop: bytes) -> Iterator[bytes]:
-        changed = {key: value for key, value in self._changes.items() if start <= key < stop}
+        changed = {key: self._changes[key] for key in self._changes if start <= key < stop}
         added = sorted(key for key, value in changed.items() if value is not None)
         return heapq.merge(added, (key for key in self._under.keys(start, stop) if key not in changed))
 

@@ -11,11 +11,13 @@ from zrstream.graph.link import LINK, Links, regions_of
 from zrstream.groups import distinct, is_in
 from zrstream.index.store.transaction import Transaction
 from zrstream.span import Spans, passage_at, passage_of, run_of, spans_touch
-from zrstream.spread import ALONE, Spread
+from zrstream.spread import ALONE, Spread, blocks
 
 KEY_SHIFT = 16  # a span less its length and the low byte of its start
 KEYS_PER_PASSAGE = 256
 BLOCK_LINKS = 20_000  # that one thread merges at a time
+REMOVED_RECORDS = 2000  # at a time
+RAW = np.dtype(f"V{LINK.itemsize}")  # numpy copies these many times as fast
 REACH = 32 << 8  # as a difference of spans: a region's interval starts no further from it than this
 
 
@@ -40,10 +42,14 @@ def _changed(stored: Links, new: Links) -> list[tuple[int, memoryview]]:
     from zrstream.graph.merge import merge
 
     merged, is_new = merge(stored, new)
-    keys, raw = merged["interval"] >> KEY_SHIFT, merged.view(np.uint8).data
-    changed = distinct(keys[is_new])
-    starts, ends = ((np.searchsorted(keys, at) * LINK.itemsize).tolist() for at in (changed, changed + 1))
-    return [(key, raw[start:end]) for key, start, end in zip(changed.tolist(), starts, ends, strict=True)]
+    return _records(merged, distinct(merged["interval"][is_new] >> KEY_SHIFT))
+
+
+def _records(links: Links, keys: Ints) -> list[tuple[int, memoryview]]:
+    """Those of some keys, out of sorted links."""
+    own, raw = links["interval"] >> KEY_SHIFT, links.view(np.uint8).data
+    starts, ends = ((np.searchsorted(own, at) * LINK.itemsize).tolist() for at in (keys, keys + 1))
+    return [(key, raw[start:end]) for key, start, end in zip(keys.tolist(), starts, ends, strict=True)]
 
 
 def links_of(txn: Transaction, first: int, stop: int, alive: Ints | None = None) -> Links:
@@ -51,7 +57,7 @@ def links_of(txn: Transaction, first: int, stop: int, alive: Ints | None = None)
     links = _joined(txn.links.values(first * KEYS_PER_PASSAGE, stop * KEYS_PER_PASSAGE))
     if alive is None:
         return links
-    links = links[is_in(passage_of(links["other"]), alive)]
+    links = links.view(RAW)[is_in(passage_of(links["other"]), alive)].view(LINK)
     blanks = [run_of(passage, *blank) for passage, runs in txn.blanks.items() for blank in runs]
     return links[~_in_runs(links, blanks)] if blanks else links
 
@@ -61,16 +67,16 @@ def remove(txn: Transaction, runs: list[Extent]) -> None:
 
     A half that only the far end still held stays until it is displaced; readers skip it, as ids are never reused.
     """
-    passages = distinct(np.array([passage_at(start) for start, _ in runs])).tolist()
-    links = _joined(links_of(txn, passage, passage + 1) for passage in passages)
+    passages = distinct(np.array([passage_at(start) for start, _ in runs]))
+    links = _joined(links_of(txn, passage, passage + 1) for passage in passages.tolist())
     links = links[_in_runs(links, runs)]
-    for key in distinct(np.concatenate([links["interval"], links["other"]]) >> KEY_SHIFT).tolist():
-        if (held := txn.links.get(key)) is None:
-            continue
-        if not len(kept := held[~_in_runs(held, runs)]):
-            txn.links.discard(key)
-        elif len(kept) < len(held):
-            txn.links[key] = kept
+    for keys in blocks(distinct(np.concatenate([links["interval"], links["other"]]) >> KEY_SHIFT), REMOVED_RECORDS):
+        held = txn.links.joined(keys.tolist(), scattered=True)
+        gone = is_in(passage_of(held["interval"]), passages) | is_in(passage_of(held["other"]), passages)
+        gone[gone] = _in_runs(held[gone], runs)
+        kept = held.view(RAW)[~gone].view(LINK)
+        for key, raw in _records(kept, distinct(held["interval"][gone] >> KEY_SHIFT)):
+            txn.links.put_encoded(key, raw) if len(raw) else txn.links.discard(key)
 
 
 def _in_runs(links: Links, runs: list[Extent]) -> Mask:

@@ -1,6 +1,5 @@
 """A FAISS index as numbered lists of codes. Threads choose the lists and make the codes, so filing them is quick."""
 
-from collections.abc import Iterator
 from functools import cached_property
 
 import faiss
@@ -9,14 +8,12 @@ from numpy.typing import NDArray
 
 from zrstream.addresses import array_at
 from zrstream.arrays import Floats, Ints
-from zrstream.highest import highest
+from zrstream.highest import nearest_centres
 from zrstream.index.store.quantiser import Quantiser
 from zrstream.kernel import kernel
 from zrstream.span import Spans
 
 Codes = NDArray[np.uint8]  # patches × bytes
-
-CENTROIDS = 256  # of one product, which then stays in the cache
 
 
 class Lists:
@@ -67,14 +64,15 @@ class FastLists(Lists):
         return np.asarray(self.index.quantizer.reconstruct_n())
 
     def nearest(self, vectors: Floats, count: int) -> Ints:
-        def cosines() -> Iterator[Floats]:
-            for first in range(0, self.count, CENTROIDS):
-                yield self._centroids[first : first + CENTROIDS] @ vectors.T
-
-        return highest(cosines(), (self.count, len(vectors)), min(count, self.count), 1.0)[0]
+        return nearest_centres(vectors, self._centroids, min(count, self.count))
 
     def encode(self, vectors: Floats) -> Codes:
-        return np.asarray(self.index.pq.compute_codes(vectors))
+        """As `compute_codes` would, in a tenth of the time."""
+        return _encode(np.ascontiguousarray(vectors.T), self._codebooks).T.copy()
+
+    @cached_property
+    def _codebooks(self) -> Floats:
+        return np.asarray(faiss.vector_to_array(self.index.pq.centroids)).reshape(self.index.pq.M, -1, 2)
 
     def clear(self) -> None:
         super().clear()
@@ -108,6 +106,28 @@ class FastLists(Lists):
     def search(self, vectors: Floats, probed: Ints, neighbours: int) -> tuple[Floats, Spans]:
         self.index.nprobe = probed.shape[1]
         return self.index.search_preassigned(vectors, neighbours, probed, np.zeros(probed.shape, np.float32))
+
+
+@kernel()
+def _encode(columns: Floats, codebooks: Floats) -> Codes:
+    """Bytes × patches. Each half of a byte names the point of its codebook that is nearest to two numbers."""
+    size = columns.shape[1]
+    codes, least, nearest = (
+        np.zeros((len(codebooks) // 2, size), np.uint8),
+        np.empty(size, np.float32),
+        np.empty(size, np.int32),
+    )
+    for half, codebook in enumerate(codebooks):
+        xs, ys, least[:] = columns[2 * half], columns[2 * half + 1], np.inf
+        for number in range(len(codebook)):
+            x, y = codebook[number, 0], codebook[number, 1]
+            for n in range(size):
+                distance = (xs[n] - x) * (xs[n] - x) + (ys[n] - y) * (ys[n] - y)
+                nearest[n] = number if distance < least[n] else nearest[n]
+                least[n] = min(distance, least[n])
+        for n in range(size):
+            codes[half // 2, n] |= nearest[n] << 4 * (half % 2)
+    return codes
 
 
 @kernel()

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import lmdb
+import numpy as np
 
 from zrstream.arrays import address_of
 from zrstream.index.store.environment import MAP_BYTES
@@ -73,7 +74,7 @@ class Pages:
         from zrstream.index.store import tree  # queries must start without numba
 
         with self.at_random():
-            places = tree.locate(file := self._file, self._size, root, keys)
+            places = tree.locate(np.frombuffer(file := self._file, np.uint8), self._size, root, keys)
         if whole:
             starts, sizes = places[places[:, 0] != tree.ABSENT].T
             tree.request(self._start + starts, self._start + starts + sizes)

@@ -8,21 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zrstream.arrays import Floats
-from zrstream.frames import DIMENSIONS, unit_length
-from zrstream.groups import sum_by_group
+from zrstream.frames import DIMENSIONS
 from zrstream.index.store.transaction import Transaction
+from zrstream.kmeans import refined
 from zrstream.matching.patch import PATCH_DIMENSIONS, SLICES, STEP_FRAMES, patch_centres, patches
 from zrstream.matching.posteriorgram import Posteriorgram
-from zrstream.spread import ALONE, Spread, blocks
+from zrstream.spread import ALONE, Spread
 
 FIRST = "quantiser"  # a later one is named "quantiser/PASSAGE/DIGEST"
 FLAT_FRAMES = 10_000  # with less speech than this the index is exact
 POINTS_PER_LIST, MIN_POINTS, MAX_POINTS = 39, 256, 250_000
 MAX_LISTS = 1 << 16  # their numbers are sorted as 16 bits
-ITERATIONS, BLOCK_POINTS = 4, 4096
+ITERATIONS, MAX_COSINES = (2, 4), 8 * 10**9  # the least and the most; ingest waits for them
 CODE_POINTS, CODE_ITERATIONS = 2048, 10
 CODES = f"PQ{PATCH_DIMENSIONS // 2}x4fs"
-REFINED = 4  # in training, codes propose so many lists for a point, and the nearest of those takes it
 
 Quantiser = NDArray[np.uint8]  # an empty index, serialised
 
@@ -75,19 +74,14 @@ def train_quantiser(
     if frames < FLAT_FRAMES or len(sample) < MIN_POINTS:
         return np.asarray(faiss.serialize_index(_empty("IDMap,Flat")))
     lists = min(lists, len(sample) // 4, MAX_LISTS)
-    index = _empty(f"IVF{lists}({CODES},RFlat),{CODES}")
+    index, means = _empty(f"IVF{lists},{CODES}"), sample[:lists]
     index.pq.cp.niter, index.pq.cp.min_points_per_centroid = CODE_ITERATIONS, 1
     index.pq.train(sample[-CODE_POINTS:])
-    coarse = faiss.downcast_index(index.quantizer)
-    codes = faiss.downcast_index(coarse.base_index)
-    codes.pq, coarse.k_factor = index.pq, REFINED
-    index.is_trained = coarse.is_trained = codes.is_trained = True
-    coarse.add(means := sample[:lists])
-    for _ in range(ITERATIONS):
-        nearest = np.concatenate(spread(lambda part: coarse.search(part, 1)[1].ravel(), blocks(sample, BLOCK_POINTS)))
-        coarse.reset()
-        coarse.add(means := unit_length(means + sum_by_group(nearest, sample, lists)))
+    for _ in range(np.clip(MAX_COSINES // (lists * len(sample)), *ITERATIONS)):
+        means = refined(sample, means, 1, spread)
         progress()
+    index.quantizer.add(means)
+    index.is_trained = True
     return np.asarray(faiss.serialize_index(index))
 
 

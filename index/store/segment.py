@@ -18,7 +18,7 @@ from zrstream.spread import Spread, blocks
 
 FILE_PATCHES = 2_000_000  # a file takes no more passages past this; it then has 50 hours in 70 MB
 FILLED_PATCHES = 1_000_000  # that one thread reads at a time, roughly
-WHOLE_SHARE = 0.25  # reading so many of the lists one by one is no faster than reading all
+WHOLE_SHARE = 0.4  # reading so many of the lists one by one is no faster than reading all
 
 
 class Segment:

@@ -11,8 +11,9 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from zrstream.arrays import Ints
+from zrstream.arrays import Ints, address_of
 from zrstream.errors import DamageError
+from zrstream.groups import distinct
 from zrstream.kernel import kernel
 from zrstream.spread import ALONE, Spread, blocks
 
@@ -22,7 +23,7 @@ Bytes = NDArray[np.uint8]
 PAGE_FLAGS, PAGE_FILL, PAGE_HEADER, BRANCH = 10, 12, 16, 1
 NODE_FLAGS, KEY_SIZE, NODE_HEADER, OWN_PAGES = 4, 6, 8, 1
 MAX_DEPTH = 32
-ABSENT, DAMAGED = -1, -2
+ABSENT = -1
 BLOCK = 1024  # ranges that one thread asks for at a time
 LONGEST = 128 * 1024  # bytes; Linux may read no more for one request
 
@@ -46,37 +47,41 @@ def _advise(ranges: Ints, advice: int) -> None:
     _madvise(first, last - first, advice)
 
 
-def locate(file: memoryview, page_size: int, root: int, keys: Sequence[bytes]) -> Ints:
-    """The offset of each value in the file, or `ABSENT`, and its size."""
-    edges, places = np.cumsum([0, *map(len, keys)]), np.empty((len(keys), 2), np.int64)
-    _locate(np.frombuffer(file, np.uint8), page_size, root, np.frombuffer(b"".join(keys), np.uint8), edges, places)
-    if (places[:, 0] == DAMAGED).any() or (places.sum(axis=1) > len(file)).any():
-        raise DamageError("a record lies past the end of the file")
-    return places
+def locate(file: Bytes, page_size: int, root: int, keys: Sequence[bytes]) -> Ints:
+    """The offset of each value in the file, or `ABSENT`, and its size. All go down the tree together."""
+    joined, edges = np.frombuffer(b"".join(keys), np.uint8), np.cumsum([0, *map(len, keys)])
+    places = np.tile([root * page_size, page_size], (len(keys), 1))
+    for _ in range(MAX_DEPTH):
+        request(pages := address_of(file) + distinct(places[:, 0]), pages + page_size)
+        is_branch = _descend(file, page_size, joined, edges, places)
+        if (places.sum(axis=1) > len(file)).any():
+            break
+        if not is_branch:
+            return places
+    raise DamageError("a record lies past the end of the file")
 
 
 @kernel()
-def _locate(file: Bytes, page_size: int, root: int, keys: Bytes, edges: Ints, places: Ints) -> None:
+def _descend(file: Bytes, page_size: int, keys: Bytes, edges: Ints, places: Ints) -> bool:
+    """Replace each key's page with the one under it or, from a leaf, with its value. False if those were leaves."""
+    is_branch = False
     for n in range(len(places)):
-        key, page = keys[edges[n] : edges[n + 1]], root * page_size
-        places[n, 0], places[n, 1] = DAMAGED, 0
-        for _ in range(MAX_DEPTH):
-            if not 0 < page < len(file):
-                break
-            is_branch = _number(file, page + PAGE_FLAGS, 2) & BRANCH
-            low, high = 0, (_number(file, page + PAGE_FILL, 2) - PAGE_HEADER) // 2
-            while high - low > 1:  # the last node whose key is not greater; a branch's first has none
-                middle = (low + high) // 2
-                low, high = (low, middle) if _order(file, _node(file, page, middle), key) > 0 else (middle, high)
-            node = _node(file, page, low)
-            if is_branch:
-                page = _number(file, node, 6) * page_size
-                continue
-            at = node + NODE_HEADER + len(key)
+        key, page = keys[edges[n] : edges[n + 1]], places[n, 0]
+        low, high = 0, (_number(file, page + PAGE_FILL, 2) - PAGE_HEADER) // 2
+        while high - low > 1:  # the last node whose key is not greater; a branch's first has none
+            middle = (low + high) // 2
+            low, high = (low, middle) if _order(file, _node(file, page, middle), key) > 0 else (middle, high)
+        node, is_branch = _node(file, page, low), _number(file, page + PAGE_FLAGS, 2) & BRANCH > 0
+        if is_branch:
+            places[n, 0] = _number(file, node, 6) * page_size
+        elif _order(file, node, key):
+            places[n, 0], places[n, 1] = ABSENT, 0
+        else:
+            at = places[n, 0] = node + NODE_HEADER + len(key)
+            places[n, 1] = _number(file, node, 4)
             if _number(file, node + NODE_FLAGS, 2) & OWN_PAGES:
-                at = _number(file, at, 6) * page_size + PAGE_HEADER
-            places[n, 0], places[n, 1] = (ABSENT, 0) if _order(file, node, key) else (at, _number(file, node, 4))
-            break
+                places[n, 0] = _number(file, at, 6) * page_size + PAGE_HEADER
+    return is_branch
 
 
 @kernel()

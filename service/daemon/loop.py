@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from zrstream.errors import UsageError
 from zrstream.index import Archive, exists, replacing
+from zrstream.service.daemon import memory
 from zrstream.service.daemon.metrics import prometheus
 from zrstream.service.daemon.notify import Notifier
 from zrstream.service.daemon.pace import Pace
@@ -25,6 +26,7 @@ class Loop:
     def __init__(self, archive: Archive, settings: Settings) -> None:
         self.archive, self.settings = archive, settings
         self.notifier = Notifier()
+        memory.keep_while_busy()
         self._alarm: queue.SimpleQueue[None] = queue.SimpleQueue()  # safe to use in a signal handler
         self._stopping, self._metrics_due, self._metrics_failed = False, 0.0, False
         for number in (signal.SIGTERM, signal.SIGINT):

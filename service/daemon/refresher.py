@@ -17,8 +17,8 @@ log = logging.getLogger(__name__)
 HANG_S = 6 * 3600
 
 
-def _draft(path: Path, model: str, _: object) -> Any:
-    return Archive.draft(path, model)
+def _draft(path: Path, model: str, threads: int, _: object) -> Any:
+    return Archive.draft(path, model, threads)
 
 
 class Refresher:
@@ -36,7 +36,7 @@ class Refresher:
             due = now >= self._not_before and (drained or now >= self._ended + settings.refresh_s)
             if due and self._archive.is_stale(settings.topic_model):
                 self._archive.writer().tidy(settled=False)
-                arguments = (self._archive.path, settings.topic_model)
+                arguments = (self._archive.path, settings.topic_model, settings.workers if drained else 1)
                 self._running = self._thread.submit(lambda: self._worker.call(_draft, *arguments, hang_s=HANG_S))
                 self._running.add_done_callback(lambda _: self._wake())
                 self._started = now

@@ -6,6 +6,7 @@ import time
 from contextlib import ExitStack, closing, suppress
 
 from zrstream.errors import DiskFullError, WorkerStartError
+from zrstream.service.daemon import memory
 from zrstream.service.daemon.intake import Intake, describe
 from zrstream.service.daemon.learner import Learner
 from zrstream.service.daemon.loop import TICK_S, Loop
@@ -68,6 +69,7 @@ class Daemon(Loop):
         if published := self._refresher.step(drained=not intake.is_busy):
             if not intake.is_busy:
                 self.writer.checkpoint()
+            memory.give_back()
             self.write_metrics(now=True)
         self._learner.step(intake.is_busy, arrived=bool(committed))
         if not intake.is_busy:

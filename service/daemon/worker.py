@@ -1,6 +1,5 @@
 """A worker process. It runs one function at a time and never writes to the store, so its death loses nothing."""
 
-import ctypes
 import gc
 import os
 import signal
@@ -15,13 +14,12 @@ from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
 from zrstream.errors import ZrstreamError
+from zrstream.service.daemon import memory
 
 T = TypeVar("T")
 
-IDLE_S = 0.2
+IDLE_S = 0.2  # after which a worker gives back the memory that it has freed
 EXIT_S = 1.0  # for a dying worker to give its own exit status
-# Or glibc gives the arrays of each block back to the system, and has their pages cleared again for the next.
-ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 YOUNG_OBJECTS = 50_000  # at Python's own 700, collecting takes a fifth of the imports' time
 
 
@@ -92,7 +90,6 @@ class Worker:
                     command = [sys.executable, "-P", "-m", __name__, str(far.fileno())]
                     self._process = subprocess.Popen(
                         command,
-                        env=ALLOCATOR | os.environ,
                         stdin=subprocess.DEVNULL,
                         stdout=subprocess.DEVNULL,
                         pass_fds=[far.fileno()],
@@ -120,11 +117,12 @@ def serve(connection: Connection) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):  # the parent decides when to stop
         signal.signal(number, signal.SIG_IGN)
     gc.set_threshold(YOUNG_OBJECTS)
+    memory.keep_while_busy()
     os.nice(5)  # the one ingester must not fall behind its workers
     threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     while True:
         if not connection.poll(IDLE_S):
-            _give_back_memory()
+            memory.give_back()
         if isinstance(task := connection.recv(), int):  # spare cores, for work that has ended
             continue
         function, arguments = task
@@ -134,13 +132,6 @@ def serve(connection: Connection) -> None:
             connection.send((error if type(error).__module__ != "av.error" else OSError(*error.args[:2]), None))
         except Exception as error:
             connection.send((WorkerLostError(f"failed: {error!r}"), None))
-
-
-def _give_back_memory() -> None:
-    """glibc keeps every freed page that lies under one in use, and so grows with each larger task."""
-    gc.collect()
-    with suppress(AttributeError):  # another C library
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _end_with(parent: int) -> None:

@@ -10,6 +10,7 @@ from scipy import ndimage
 from zrstream.arrays import Floats, Mask
 from zrstream.audio import leveller
 from zrstream.audio.silero import CHUNK_SAMPLES
+from zrstream.kernel import kernel
 from zrstream.timebase import FRAME_RATE, FRAME_SAMPLES
 
 WINDOW_FRAMES = 10 * FRAME_RATE
@@ -135,10 +136,16 @@ def _bridged(mask: Mask) -> Mask:
     return ndimage.minimum_filter1d(ndimage.maximum_filter1d(mask, MIN_PAUSE_FRAMES), MIN_PAUSE_FRAMES)
 
 
+@kernel(fastmath={"reassoc"})
 def _power(frames: Floats) -> Floats:
     """Power after pre-emphasis, so that rumble does not count and consonants do."""
-    emphasised = frames[:, 1:] - np.float32(0.7) * frames[:, :-1]
-    return np.einsum("ij,ij->i", emphasised, emphasised) / np.float32(FRAME_SAMPLES)
+    powers = np.empty(len(frames), np.float32)
+    for n, frame in enumerate(frames):
+        total = np.float32(0)
+        for t in range(FRAME_SAMPLES - 1):
+            total += (frame[t + 1] - np.float32(0.7) * frame[t]) ** 2
+        powers[n] = total / FRAME_SAMPLES
+    return powers
 
 
 def _best_cut(held: Window) -> int:

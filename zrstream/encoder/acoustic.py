@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from zrstream.arrays import Floats
 from zrstream.encoder.identity import WHISPER, projection_file
 from zrstream.encoder.tiled import TiledEncoder
-from zrstream.encoder.whisper import CPU, Encoder, Weights, read_weights
+from zrstream.encoder.whisper import CPU, WIDTH, Encoder, Weights, read_weights
 from zrstream.errors import ModelError
 from zrstream.lanes import has_dot4
 
@@ -40,11 +40,15 @@ class WhisperModel:
         self._encoder = TiledEncoder(weights) if provider == CPU and has_dot4() else Encoder(weights, loud, provider)
         self._matrix, self._position_means = fitted["matrix"], fitted["position_means"]
         # Each model scales its own voice vectors. The first one has no discriminant, and so also hears the room.
-        self._voice = fitted["voice_matrix" if "voice_matrix" in fitted else "voice_scale"]
+        self._voice = (
+            fitted["voice_matrix"]
+            if "voice_matrix" in fitted
+            else fitted["voice_scale"] * np.eye(WIDTH, dtype=np.float32)
+        )
 
     def encode(self, samples: Floats) -> Encoding:
         last, early = self._encoder(samples)
-        return Encoding(last @ self._matrix - self._position_means[: len(last)], np.dot(early, self._voice))
+        return Encoding(last @ self._matrix - self._position_means[: len(last)], early @ self._voice)
 
 
 def checked_weights(path: Path) -> Weights:

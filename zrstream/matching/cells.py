@@ -8,6 +8,7 @@ import numpy as np
 
 from zrstream.arrays import Floats, Ints
 from zrstream.groups import slices
+from zrstream.highest import nearest_centres
 from zrstream.kernel import kernel
 from zrstream.kmeans import spherical_means
 from zrstream.spread import blocks
@@ -26,15 +27,13 @@ class Cells:
         sample = points[rng.permutation(len(points))[: count * TRAINING_POINTS]]
         self._points, self._centres = points, spherical_means(sample, count, rng, ITERATIONS)
         filed = min(FILED_IN, count)
-        cells = np.concatenate(
-            [np.argpartition(part @ self._centres.T, -filed)[:, -filed:].ravel() for part in blocks(points, BLOCK)]
-        )
+        cells = nearest_centres(points, self._centres, filed).ravel()
         order = np.argsort(cells, kind="stable")
         self._members = np.split(order // filed, np.searchsorted(cells[order], np.arange(1, count)))
 
     def pairs(self, queries: Floats, floor: float) -> tuple[Ints, Ints, Floats]:
         """The query, the point and the cosine of most pairs whose cosine is over `floor`."""
-        cells = np.concatenate([(part @ self._centres.T).argmax(axis=1) for part in blocks(queries, BLOCK)])
+        cells = nearest_centres(queries, self._centres).ravel()
         order = np.argsort(cells, kind="stable")
         found = [(order[:0], order[:0], np.zeros(0, np.float32))]
         for cell, part in slices(cells[order]):

@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 from zrstream.frames import SCALE
 from zrstream.kernel import kernel
 from zrstream.matching.posteriorgram import Posteriorgram
-from zrstream.matching.products import products
+from zrstream.matching.products import FRAME_WEIGHT, row_product
 
-COSINE_SHARE = 0.8  # the rest of a similarity is the overlap of the two posteriors
-COSINE_WEIGHT, OVERLAP_WEIGHT = np.float32(COSINE_SHARE / SCALE**2), np.float32((1 - COSINE_SHARE) / 255**2)
+COSINE_SHARE = FRAME_WEIGHT / (FRAME_WEIGHT + 1)  # the rest of a similarity is the overlap of the two posteriors
+UNIT = np.float32((1 - COSINE_SHARE) / SCALE**2)
 THRESHOLD = 0.45
 REACH = 8  # rows on each side of a candidate
 DIAGONALS = 2  # on each side of it
@@ -20,8 +20,7 @@ MIN_PEAK = 7.0
 @kernel(inline="always")
 def similarity(a: Posteriorgram, i: int, b: Posteriorgram, j: int) -> np.float32:
     """Of frame i of `a` and frame j of `b`. At most about 1."""
-    cosine, overlap = products(a, i, b, j)
-    return np.float32(cosine) * COSINE_WEIGHT + np.float32(overlap) * OVERLAP_WEIGHT
+    return np.float32(row_product(a, i, b, j)) * UNIT
 
 
 def dotplot(a: Posteriorgram, b: Posteriorgram) -> NDArray[np.float32]:

@@ -11,7 +11,7 @@ from zrstream.kernel import kernel
 from zrstream.matching import dtw
 from zrstream.matching.dotplot import DIAGONALS, MIN_PEAK, find_diagonal
 from zrstream.matching.posteriorgram import Posteriorgram
-from zrstream.matching.products import products
+from zrstream.matching.products import frame_product
 from zrstream.span import Spans, passage_of, start_of
 from zrstream.spread import ALONE, Spread
 
@@ -175,7 +175,7 @@ def _change(rows: Posteriorgram, start: int, length: int) -> float:
     """The mean cosine distance between frames two apart."""
     total = 0
     for t in range(start + 2, start + length):
-        total += products(rows, t, rows, t - 2)[0]
+        total += frame_product(rows, t, rows, t - 2)
     return max(0.0, 1 - float(total) / SCALE**2 / (length - 2))
 
 

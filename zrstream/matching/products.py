@@ -1,4 +1,4 @@
-"""The two inner products of a pair of stored frames, as a few vector instructions on any processor."""
+"""Inner products of a pair of stored frames, as a few vector instructions on any processor."""
 
 from typing import Any
 
@@ -8,13 +8,11 @@ from numba import types
 from zrstream.frames import DIMENSIONS, KEPT, ROW
 from zrstream.lanes import call, operation
 
-BYTE, WHOLE = ir.IntType(8), ir.IntType(32)
+BYTE, SHORT, WHOLE = ir.IntType(8), ir.IntType(16), ir.IntType(32)
+FRAME_WEIGHT = 4
 
 
-@operation
-def products(_: Any, a: Any, i: Any, b: Any, j: Any) -> Any:
-    """Of row `i` of `a` and row `j` of `b`: that of the frames, and that of the roots of the units that both have."""
-
+def _product(with_roots: bool) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def field(side: int, name: str, count: int) -> Any:
             rows = context.make_array(signature.args[2 * side])(context, builder, args[2 * side])
@@ -23,24 +21,27 @@ def products(_: Any, a: Any, i: Any, b: Any, j: Any) -> Any:
             return builder.load(builder.bitcast(start, ir.VectorType(BYTE, count).as_pointer()), align=1)
 
         def crossed(name: str) -> list[Any]:
-            """Each of one side's beside each of the other's."""
-            pairs = ir.VectorType(WHOLE, KEPT**2)
+            """Each of one side's beside each of the other's. There are as many pairs as a frame has numbers."""
             orders = zip(*(divmod(n, KEPT) for n in range(KEPT**2)), strict=True)
             sides = (field(side, name, KEPT) for side in (0, 1))
-            return [builder.shuffle_vector(x, x, pairs(list(order))) for x, order in zip(sides, orders, strict=True)]
+            return [builder.shuffle_vector(x, x, wide(list(order))) for x, order in zip(sides, orders, strict=True)]
 
-        def dot(widen: Any, x: Any, y: Any) -> Any:
-            wide = ir.VectorType(WHOLE, count := x.type.count)
-            return call(
-                builder, f"llvm.vector.reduce.add.v{count}i32", WHOLE, builder.mul(widen(x, wide), widen(y, wide))
-            )
+        narrow, wide = ir.VectorType(SHORT, DIMENSIONS), ir.VectorType(WHOLE, DIMENSIONS)
+        x, y = (builder.sext(field(side, "frame", DIMENSIONS), narrow) for side in (0, 1))
+        x = builder.mul(x, narrow([FRAME_WEIGHT if with_roots else 1] * DIMENSIONS))
+        terms = builder.mul(builder.sext(x, wide), builder.sext(y, wide))
+        if with_roots:
+            x, y = crossed("root")
+            y = builder.select(builder.icmp_unsigned("==", *crossed("unit")), y, y.type(None))
+            terms = builder.add(terms, builder.mul(builder.zext(x, wide), builder.zext(y, wide)))
+        return call(builder, f"llvm.vector.reduce.add.v{DIMENSIONS}i32", WHOLE, terms)
 
-        x, y = crossed("root")
-        shared = builder.select(builder.icmp_unsigned("==", *crossed("unit")), x, x.type(None))
-        cosine = dot(builder.sext, *(field(side, "frame", DIMENSIONS) for side in (0, 1)))
-        return context.make_tuple(builder, signature.return_type, [cosine, dot(builder.zext, shared, y)])
+    return operation(lambda _, a, i, b, j: (types.int32(a, types.intp, b, types.intp), generate))
 
-    return types.UniTuple(types.int32, 2)(a, types.intp, b, types.intp), generate
+
+# Of row `i` of `a` and row `j` of `b`. The second is `FRAME_WEIGHT` times the first, plus the product of the roots of
+# the units that both have.
+frame_product, row_product = _product(with_roots=False), _product(with_roots=True)
 
 
 def _at(name: str) -> int:

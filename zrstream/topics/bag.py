@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from zrstream.arrays import Doubles, Floats, Ints
 from zrstream.graph.occurrence import Occurrences
 from zrstream.graph.vocabulary import Product, vocabularies
-from zrstream.span import Spans, length_of, position_of, row_of
+from zrstream.kernel import kernel
+from zrstream.span import Spans, length_of, row_of
 
 Sparse: TypeAlias = scipy.sparse.csr_array
 
@@ -33,7 +34,11 @@ class Bags:
 
 
 def count(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Sparse:
-    return Sparse((np.ones(len(rows), np.float32), (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
+    cells = np.sort(rows.astype(np.int64, copy=False) << 32 | columns)
+    firsts = np.flatnonzero(np.append(True, cells[1:] != cells[:-1])[: len(cells)])
+    counts, cells = np.diff(firsts, append=len(cells)).astype(np.float32), cells[firsts]
+    starts = np.searchsorted(cells, np.arange(shape[0] + 1) << 32)
+    return Sparse((counts, cells.astype(np.int32), starts.astype(np.int32)), shape=shape)
 
 
 def weigh(counts: Sparse, weights: Floats) -> Sparse:
@@ -86,8 +91,18 @@ def _telling(counts: Sparse, sizes: Ints) -> Doubles:
     return rarity * (1 + np.log(np.clip(by_chance / spread, 1, np.exp(MAX_BURST))))
 
 
-def _depth(spans: Ints) -> Ints:
+@kernel()
+def _depth(spans: Spans) -> NDArray[np.float32]:
     """How many of the sorted spans lie over the middle of each: one spoken word may be in several terms."""
-    starts, lengths = position_of(spans), length_of(spans)
-    middles = starts + lengths // 2
-    return np.searchsorted(starts, middles, "right") - np.searchsorted(np.sort(starts + lengths), middles, "right")
+    depths, over, first = np.empty(len(spans), np.float32), np.zeros(1 << 17, np.int32), 0
+    for last in range(len(spans)):
+        start = spans[last] >> 8 & 0xFFFF
+        over[start] += 1
+        over[start + (spans[last] & 0xFF)] -= 1
+        if last + 1 == len(spans) or spans[last + 1] >> 24 != spans[last] >> 24:
+            for frame in range(1, start + 0x100):
+                over[frame] += over[frame - 1]
+            for n in range(first, last + 1):
+                depths[n] = over[(spans[n] >> 8 & 0xFFFF) + (spans[n] & 0xFF) // 2]
+            over[: start + 0x100], first = 0, last + 1
+    return depths

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from zrstream.arrays import Doubles, Ints
 from zrstream.graph.occurrence import SURE, Occurrences, confidence, sure
+from zrstream.groups import is_in
 from zrstream.matching.dotplot import dotplot
 from zrstream.matching.posteriorgram import Posteriorgram
 from zrstream.span import Spans, end_of, length_of, passage_of, row_of, start_of
@@ -53,11 +54,12 @@ def summarise(
         merit = wpmi(joint[heard], totals[heard] / totals.sum(), joint.sum()) * weights[heard]
         shortlists.append(heard[np.argsort(-merit, kind="stable")[: min(SHORTLIST, (merit > 0).sum())]])
     occurrences = occurrences[np.isin(occurrences["term"], bags.terms[np.concatenate(shortlists)])]
-    rows = row_of(starts, occurrences["span"])
+    rows, size = row_of(starts, occurrences["span"]), int(bags.terms[-1]) + 1
+    listed = np.sort(np.concatenate([z * size + bags.terms[shortlist] for z, shortlist in enumerate(shortlists)]))
+    kept = is_in(topics[rows] * size + occurrences["term"], listed)
+    occurrences, homes, recordings = occurrences[kept], topics[rows[kept]], recordings[rows[kept]]
     return [
-        _choose(
-            bags.terms[shortlist], occurrences[topics[rows] == z], recordings[rows][topics[rows] == z], fetch, avoided
-        )
+        _choose(bags.terms[shortlist], occurrences[homes == z], recordings[homes == z], fetch, avoided)
         for z, shortlist in enumerate(shortlists)
     ]
 

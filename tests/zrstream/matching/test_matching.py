@@ -30,7 +30,7 @@ def slow_roots(frames):
 
 def slow_dotplot(a, b):
     x, y = a["frame"].astype(float), b["frame"].astype(float)
-    overlap = slow_roots(x) @ slow_roots(y).T
+    overlap = slow_roots(x) @ slow_roots(y).T * (255 / 256) ** 2
     return dotplot.COSINE_SHARE * x @ y.T / 256**2 + (1 - dotplot.COSINE_SHARE) * overlap
 
 
