@@ -1,7 +1,10 @@
 """Compiling the inner loops with numba."""
 
+import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -22,7 +25,22 @@ def kernel(**options: Any) -> Callable[[F], F]:
     return decorate
 
 
+@cache
+def _sources() -> str:
+    """A digest of the modules that a kernel may call or take a constant from."""
+    root = Path(__file__).parent
+    return hashlib.sha256(
+        b"".join(map(Path.read_bytes, sorted([*root.glob("*.py"), *root.glob("*/*.py")])))
+    ).hexdigest()
+
+
 class _OptionalCache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        """numba only notices a change to the kernel's own file, and would keep old code through an upgrade."""
+        super().__init__(function)
+        index: Any = vars(self)["_cache_file"]
+        index._source_stamp = index._source_stamp, _sources()
+
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):
             super().save_overload(sig, data)

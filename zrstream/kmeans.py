@@ -11,11 +11,13 @@ from zrstream.spread import ALONE, Spread
 MAX_ITERATIONS = 30
 
 
-def spherical_means(points: Floats, count: int, rng: np.random.Generator, iterations: int = 10) -> Floats:
+def spherical_means(
+    points: Floats, count: int, rng: np.random.Generator, iterations: int = 10, spread: Spread = ALONE
+) -> Floats:
     """Starting from the first points."""
     means = rng.normal(size=(count, points.shape[1])).astype(np.float32)
     means[: len(points)] = points[:count]
-    return refined(points, unit_length(means), iterations)
+    return refined(points, unit_length(means), iterations, spread)
 
 
 def clusters(points: Floats, count: int, rng: np.random.Generator, tries: int) -> Ints:

@@ -76,7 +76,8 @@ class Matcher:
         stored = dict(txn.speech.items())
         sample = [(rows["frame"], rows["time"]) for rows in stored.values()]
         sample += [(passage.frames, passage.times) for passage in coming[:: len(coming) // LEARNING_PASSAGES + 1]]
-        units = frontend(txn).units.learn(*map(np.concatenate, zip(*sample, strict=True)))
+        heard, times = map(np.concatenate, zip(*sample, strict=True))
+        units = frontend(txn).units.learn(heard, times, self._spread)
         relearned = self._spread(lambda part: posteriorgram(*part, units), sample[: len(stored)])
         stored = {n: blanked(rows, txn.blanks.get(n) or []) for n, rows in zip(stored, relearned, strict=True)}
         basis = learn_basis(chain(stored.values(), (posteriorgram(*part, None) for part in sample[len(stored) :])))

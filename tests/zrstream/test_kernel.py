@@ -1,9 +1,12 @@
 import os
 import resource
+import shutil
 import subprocess
 import sys
 
 import pytest
+
+from zrstream import kernel
 
 SCRIPT = "from zrstream.kernel import kernel\n@kernel()\ndef twice(x):\n    return 2 * x\nprint(twice(21))"
 
@@ -23,3 +26,16 @@ def test_kernels_run_where_they_cannot_be_cached(tmp_path, trouble):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, room),
     )
     assert result.stdout == b"42\n", result.stderr
+
+
+def test_a_kernel_is_compiled_again_when_a_module_that_it_uses_has_changed(tmp_path):
+    shutil.copy(kernel.__file__, tmp_path)
+    script = SCRIPT.replace("zrstream.", "").replace("2 * x", "FACTOR * x")
+    (tmp_path / "script.py").write_text(f"from other import FACTOR\n{script}\nprint(len(twice.stats.cache_hits))")
+    for factor, printed in (2, b"42 0"), (2, b"42 1"), (3, b"63 0"):
+        (tmp_path / "other.py").write_text(f"FACTOR = {factor}")
+        environment = os.environ | {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        assert (
+            subprocess.check_output([sys.executable, "-B", tmp_path / "script.py"], env=environment).split()
+            == printed.split()
+        )

@@ -10,6 +10,7 @@ from zrstream.arrays import Floats, Ints, Times
 from zrstream.frames import DIMENSIONS, KEPT, ROW, Frames, as_floats
 from zrstream.highest import highest
 from zrstream.kmeans import spherical_means
+from zrstream.spread import ALONE, Spread
 
 Posteriorgram = NDArray[np.void]  # one ROW per frame of speech
 
@@ -23,7 +24,7 @@ TRAINING_FRAMES = 60_000
 
 class Units(Protocol):
     @classmethod
-    def learn(cls, frames: Frames, times: Times) -> Self: ...
+    def learn(cls, frames: Frames, times: Times, spread: Spread = ALONE) -> Self: ...
 
     def logits(self, frames: Frames, times: Times) -> Floats:
         """Frames × units: the log of each posterior, give or take a constant for each frame; within ±`MAX_LOGIT`."""
@@ -44,9 +45,10 @@ class Centroids:
     directions: Floats  # UNITS × DIMENSIONS, each of length 1
 
     @classmethod
-    def learn(cls, frames: Frames, times: Times, seed: int = 0) -> Self:
+    def learn(cls, frames: Frames, times: Times, spread: Spread = ALONE, seed: int = 0) -> Self:
         rng = np.random.default_rng(seed)
-        return cls(spherical_means(as_floats(frames[rng.permutation(len(frames))[:TRAINING_FRAMES]]), UNITS, rng))
+        sample = as_floats(frames[rng.permutation(len(frames))[:TRAINING_FRAMES]])
+        return cls(spherical_means(sample, UNITS, rng, spread=spread))
 
     def logits(self, frames: Frames, times: Times) -> Floats:
         return ((self.directions * np.float32(SHARPNESS)) @ as_floats(frames).T).T

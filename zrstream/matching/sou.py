@@ -16,6 +16,7 @@ from zrstream.frames import DIMENSIONS, Frames, as_floats, unit_length
 from zrstream.kmeans import spherical_means
 from zrstream.matching.hmm import Trellis, forward_backward
 from zrstream.matching.posteriorgram import TRAINING_FRAMES
+from zrstream.spread import ALONE, Spread
 
 PHONES, STATES = 64, 3
 ITERATIONS = 6
@@ -33,7 +34,7 @@ class SelfOrganised:
     transitions: Floats  # states × states
 
     @classmethod
-    def learn(cls, frames: Frames, times: Times, seed: int = 0) -> Self:
+    def learn(cls, frames: Frames, times: Times, spread: Spread = ALONE, seed: int = 0) -> Self:
         stretches = np.random.default_rng(seed).permutation(len(frames) // STRETCH_FRAMES + 1)
         sample = stretches[np.arange(len(frames)) // STRETCH_FRAMES] < TRAINING_FRAMES // STRETCH_FRAMES
         vectors, times = as_floats(frames[sample]), times[sample]

@@ -23,7 +23,7 @@ from zrstream.topics.trust import trusted
 MIN_SPREAD = 3  # passages; a rarer term only tells EM what it already believes
 MAX_CELLS = 10_000_000  # terms × topics; past it, EM reads only the weightiest terms
 SOFTENING = 0.07  # published weights say how sure a topic is, and are sharper than EM's shares of the words
-COUNT_TRIES = 3
+COUNT_TRIES = 5
 SEED_WEIGHT = 0.5  # of its own topic, in a passage's first mixture
 
 

@@ -62,20 +62,20 @@ def test_a_file_forgotten_before_it_is_read_takes_its_original_with_it(archive, 
 def test_it_is_gone_from_the_disk_at_once(archive, stretch):
     with archive._store.read() as txn:
         rows = txn.speech[23]
-    frames = [row.tobytes() for row in rows["frame"][(rows["time"] >= 8 * 50) & (rows["time"] < 20 * 50)]]
+    rows = rows[(rows["time"] >= 8 * 50) & (rows["time"] < 20 * 50)]
+    traces = [*map(bytes, rows["frame"][::7]), rows["unit"][100:200, 0].tobytes()]
     put(archive, "word.wav", wav(speech(3)[4 * RATE : round(4.45 * RATE)][::-1]))
     archive.writer().checkpoint()
 
     def left():
         data = b"".join(path.read_bytes() for path in archive.path.rglob("*") if path.is_file())
-        return sum(frame in data for frame in frames[::7])
+        return sum(trace in data for trace in traces)
 
-    assert left() == len(frames[::7])
+    assert left() == len(traces)
     archive.forget("tape24.opus", **stretch)
     assert left() == 0
-    purged = (archive.path / "patches.faiss").read_bytes()
     archive.writer().checkpoint()  # the writer's own index, from before, must not bring it back
-    assert len((archive.path / "patches.faiss").read_bytes()) == len(purged)
+    assert left() == 0
 
 
 def test_a_stretch_leaves_every_output_and_every_copy_and_the_rest_stays(archive, inbox):

@@ -15,10 +15,11 @@ def slow_extension(table, i, units_there, j, direction, frames):
     for p in range(frames):
         reached = {}
         for diagonal in range(min(gains) - 1, max(gains) + 2):
-            before = max(gains.get(diagonal + k, -1e9) - sketch.WARP_COST * abs(k) for k in (-1, 0, 1))
-            column = i + direction * p + diagonal
+            column = i + direction * (p + diagonal)
             here = table[units_there[j + direction * p], column] if 0 <= column < table.shape[1] else -1e9
-            reached[diagonal] = before + here - sketch.BREAK_EVEN
+            here -= sketch.BREAK_EVEN
+            same, slower, faster = (gains.get(diagonal + k, -1e9) for k in (0, 1, -1))
+            reached[diagonal] = max(same + here, max(slower + min(here, 0), faster + 2 * here) - sketch.WARP_COST)
         gains = {diagonal: gain for diagonal, gain in reached.items() if abs(diagonal) < sketch.MIDDLE}
         if (top := max(gains.values())) < best - dtw.GIVE_UP:
             break
