@@ -38,6 +38,7 @@ def main() -> None:
             "index, nothing new": ("index", folder),
             "check": ("check",),
             "related": ("related", clip["file"]),
+            "export related": ("export", "related"),
             "export lexicon": ("export", "lexicon"),
             "export drafts": ("export", "drafts"),
             "catalogue": ("catalogue", labels),

@@ -9,6 +9,7 @@ import shutil
 import sys
 import time
 from collections.abc import Callable
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -22,11 +23,14 @@ from threadpoolctl import threadpool_limits
 from zrstream.graph.link import MIN_STRENGTH, regions_of, strength_of
 from zrstream.index import Archive
 from zrstream.index.ingest import linker
+from zrstream.index.ingest.matcher import Matcher
 from zrstream.index.ingest.model import ModelSource
 from zrstream.index.ingest.reading import analyse
 from zrstream.index.store import link_graph
+from zrstream.service.daemon import memory
 from zrstream.service.settings import CORES
 from zrstream.span import end_of, passage_of, start_of
+from zrstream.spread import Spread
 
 TIMED_HOURS = 4
 EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.opus"))
@@ -79,10 +83,23 @@ def rare_recall(archive: Archive, language: Language, hours: range) -> float:
             links = link_graph.links_of(txn, stored(number), stored(number) + 1)
             near, far = regions_of(links[strength_of(links) > MIN_STRENGTH])
             for here, other, word in language.say(number).again:
+                if not txn.recordings[digest_of(other // PASSAGES)].passages:  # it was withdrawn
+                    continue
                 there = language.say(other).coined[word]
                 joined = (start_of(near) <= here) & (here < end_of(near)) & (passage_of(far) == stored(other))
                 found.append((joined & (start_of(far) <= there) & (there < end_of(far))).any())
     return float(np.mean(found))
+
+
+def pauses(archive: Archive) -> dict[str, float]:
+    """How long ingest waits while the next segment's quantiser is trained, and while a refresh is published."""
+    with archive._store.trial() as txn:
+        txn.header.quantiser_frames, began = 0, time.perf_counter()
+        Matcher(archive.path, spread=Spread(CORES)).prepare(txn, [])
+        training_s = time.perf_counter() - began
+    draft, began = Archive.draft(archive.path, "terms", CORES), time.perf_counter()
+    archive.writer().publish(draft)
+    return {"training_s": training_s, "publishing_s": time.perf_counter() - began}
 
 
 def reading_s(model: ModelSource) -> float:
@@ -124,9 +141,9 @@ def figures_at(store: Path, language: Language, hours: int) -> dict[str, float]:
         archive.refresh()
         print("timing", file=sys.stderr)
         seconds = fill(archive, language, hours - 1)
-        archive.refresh()
+        figures = {"hours": hours, **pauses(archive)}
         seconds += fill(archive, language, hours)
-        figures = {"hours": hours, **Timing(*np.median(seconds, axis=0).tolist())._asdict()}
+        figures |= Timing(*np.median(seconds, axis=0).tolist())._asdict()
         figures["rare_recall"] = rare_recall(archive, language, range(hours - TIMED_HOURS, hours))
         figures["mb_per_hour"] = archive.status()["disk_bytes"] / 1e6 / hours
     figures |= restart(store, folder)
@@ -137,6 +154,7 @@ def figures_at(store: Path, language: Language, hours: int) -> dict[str, float]:
         "documents_s": ("export", "documents"),
         "search_s": ("search", "hour00001.wav", "--start", 0.5, "--end", 1.1),
         "search_clip_s": ("search", EXAMPLES[-1], "--start", 4, "--end", 4.6),
+        "forget_s": ("forget", f"hour{hours // 2:05}.wav", "--yes"),
     }
     return figures | {name: measure(*command, "--store", store).seconds for name, command in commands.items()}
 
@@ -148,9 +166,11 @@ def main() -> None:
     parser.add_argument("--hours", type=int, nargs="+", default=[10, 100, 1000], help="where to measure")
     parser.add_argument("--more", type=int, help="only time so many more hours, as under a cap on memory")
     arguments, language = parser.parse_args(), Language()
+    memory.keep_while_busy()
     if arguments.more:
         with Archive(arguments.store) as archive, threadpool_limits(1):
-            hours = round(archive.status()["hours"]) + arguments.more
+            with archive._store.read() as txn:
+                hours = next(hour for hour in count() if digest_of(hour) not in txn.recordings) + arguments.more
             show("median", Timing(*np.median(fill(archive, language, hours), axis=0).tolist())._asdict())
             show("those hours", {"rare_recall": rare_recall(archive, language, range(hours - arguments.more, hours))})
         return

@@ -16,6 +16,7 @@ from zrstream.encoder.sound import Analysis, Sound
 from zrstream.index import Archive
 from zrstream.index.ingest.reading import Reading
 from zrstream.index.query.audience import Audience
+from zrstream.service.daemon import memory
 
 
 def readings(archive: Archive) -> list[Reading]:
@@ -32,6 +33,7 @@ def readings(archive: Archive) -> list[Reading]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store", type=Path)
+    memory.keep_while_busy()
     with Archive(parser.parse_args().store) as source:
         (first, *rest), folder, model = readings(source), source.folder, source.model
     with tempfile.TemporaryDirectory() as scratch, Archive(scratch, folder, model) as archive:

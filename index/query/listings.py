@@ -91,8 +91,10 @@ def drafts(asking: Asking) -> Iterator[Row]:
     for sound in sounds:
         with asking() as audience:
             recording = audience.txn.recordings.get(sound)
-            said = sentences.sentences(audience, recording) if recording and audience.knows(recording) else []
-        yield from ((s.file, s.start, s.end, s.text, "yes" if s.guessed else "no", s.channel) for s in said if s.text)
+            said = (
+                sentences.sentences(audience, recording, blank=False) if recording and audience.knows(recording) else []
+            )
+        yield from ((s.file, s.start, s.end, s.text, "yes" if s.guessed else "no", s.channel) for s in said)
 
 
 def history(asking: Asking) -> list[Row]:

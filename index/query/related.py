@@ -112,7 +112,7 @@ def every_related(asking: Asking, limit: int) -> Iterator[tuple[str, str, float,
 
 
 def _pairs(archive: _Recordings, limit: int) -> Iterator[tuple[str, str, float, str, str]]:
-    ranking = Related(archive.matrix, archive.voices, archive.collections)
+    ranking = Related(archive.matrix, archive.voices, archive.collections, many=True)
     for row, one in sorted(enumerate(archive.recordings), key=lambda pair: (pair[1].name, pair[1].channel)):
         for number, score in zip(*(part[:limit].tolist() for part in ranking.ranked(row)), strict=True):
             other = archive.recordings[number]

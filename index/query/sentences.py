@@ -58,9 +58,13 @@ class Script:
 
 
 def sentences(
-    audience: Audience, recording: Recording, extent: Extent = (0, ENDLESS), spellers: Spellers | None = None
+    audience: Audience,
+    recording: Recording,
+    extent: Extent = (0, ENDLESS),
+    spellers: Spellers | None = None,
+    blank: bool = True,
 ) -> list[Sentence]:
-    """Those that touch an extent, in order."""
+    """Those that touch an extent, in order. Unless `blank`, only those that have a text."""
     txn, name, spellers = audience.txn, printable(recording.name), spellers or Spellers(audience)
     original, offset = original_of(txn, recording)
     outside = [(-ENDLESS, 0), (recording.frames, ENDLESS)] * (original is not recording)
@@ -76,7 +80,7 @@ def sentences(
     wanted = [line for line in lines if line.start < high and low < line.end]
     found = [sentence(line.start, line.end, line.text, False, line.id * line.alone) for line in wanted]
     holes = [*own, *audience.closed(original), *((line.start, line.end) for line in lines)]
-    for passage, *_ in list(rows_in(txn, original, (low, high))):
+    for passage, *_ in list(rows_in(txn, original, (low, high))) if blank or spellers.lessons else ():
         rows = txn.speech[passage]
         for first, last in utterances(rows["time"], holes):
             start, end = int(rows["time"][first]), int(rows["time"][last - 1]) + 1
@@ -84,7 +88,7 @@ def sentences(
                 digest = spellers.digest_at(original, (start, end))
                 words = spellers.load(digest).draft(rows["frame"][first:last]) if digest else []
                 found.append(sentence(start, end, " ".join(word for word, *_ in words), True))
-    return sorted(found, key=lambda each: each.start)
+    return sorted((each for each in found if blank or each.text), key=lambda each: each.start)
 
 
 def utterances(times: Times, holes: list[Extent]) -> Iterator[Extent]:

@@ -20,7 +20,8 @@ class Collections:
     """Where each collection is heard. All speech is in the only one, which is 0 until there are topics."""
 
     def __init__(self, txn: Transaction) -> None:
-        groups = [group for group in (txn.snapshot.groups if txn.snapshot else []) if group.kind == "collection"]
+        snapshot = txn.snapshot
+        groups = [group for group in (snapshot.groups if snapshot else []) if group.kind == "collection"]
         self._txn, self.ids = txn, [group.id for group in groups] or [0]
         self._of_topic = {topic: group.id for group in groups for topic in group.topics}
         self._stretches: dict[str, list[tuple[int, int, int]]] = {}
@@ -72,7 +73,9 @@ class Spellers:
     @cached_property
     def lessons(self) -> dict[int, Lesson]:
         """By present collection, those that gave a speller."""
-        ids, lessons = self.collections.ids, self.orthography.lessons.items()
+        if not (lessons := self.orthography.lessons.items()):
+            return {}
+        ids = self.collections.ids
         now = {
             labels.successor(self._txn, "collection", number) if number or ids[1:] else ids[0]: lesson
             for number, lesson in sorted(lessons, key=lambda item: item[1].seconds)

@@ -61,7 +61,7 @@ def annotations(
             passages = original_of(audience.txn, recording)[0].passages
             edges = np.searchsorted(spans, [[pack(each, 0, 0), pack(each + 1, 0, 0)] for each in passages])
             terms = [span for start, stop in edges for span in _terms(audience, recording, found[start:stop], texts)]
-            said = [each for each in sentences(audience, recording) if each.text] if text else []
+            said = sentences(audience, recording, blank=False) if text else []
             sources = sources_for(audience, recording)
             return Annotation(
                 sources[0].path if sources else Path(audience.txn.header.folder, recording.name),

@@ -47,11 +47,13 @@ def lexicon(asking: Asking, limit: int | None = None) -> Iterator[tuple[Any, ...
 
 def topics_at(txn: Transaction, passage: int, spans: Spans) -> Ints:
     """The main topic at some spans of one passage; 0 where there is no clear one."""
-    topics = np.zeros(len(spans), np.int64)
-    if (mixtures := txn.mixtures.get(passage)) is not None:
-        for first, frames, topic in mixtures[["first", "frames", "topic"]].tolist()[::-1]:
-            topics[(first <= start_of(spans)) & (start_of(spans) < first + frames)] = topic
-    return topics
+    if (mixtures := txn.mixtures.get(passage)) is None:
+        return np.zeros(len(spans), np.int64)
+    main, starts = mixtures[np.unique(mixtures["first"], return_index=True)[1]], start_of(spans)
+    own = main[np.searchsorted(main["first"], starts, "right") - 1]
+    return np.where((own["first"] <= starts) & (starts < own["first"] + own["frames"]), own["topic"], 0).astype(
+        np.int64
+    )
 
 
 def _commonest(groups: Ints, values: Ints, count: int) -> Ints:

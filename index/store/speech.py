@@ -41,8 +41,9 @@ def all_occurrences(txn: Transaction) -> Occurrences:
 
 def occurrences_of(txn: Transaction, terms: list[int]) -> dict[int, Occurrences]:
     """Of those of the terms that have any, the best fit first."""
-    wanted = np.array([term for term in terms if 0 < term < txn.header.next_term], np.int32)
-    parts = (part[np.isin(part["term"], wanted)].data for part in (txn.occurrences.values() if len(wanted) else ()))
+    wanted = np.zeros(txn.header.next_term, bool)
+    wanted[[term for term in terms if 0 < term < len(wanted)]] = True
+    parts = (part[wanted[part["term"]]].data for part in (txn.occurrences.values() if wanted.any() else ()))
     found = np.frombuffer(b"".join(parts), OCCURRENCE)
     found = found[np.lexsort((found["span"], -found["fit"], found["term"]))]
     return {term: found[part] for term, part in slices(found["term"])}

@@ -35,7 +35,7 @@ def features(bags: Sparse, mixtures: Doubles) -> Sparse:
 
 
 def support_vector_machine() -> LinearSVC:
-    return LinearSVC(C=1, class_weight="balanced", fit_intercept=False, dual=True, random_state=0)
+    return LinearSVC(C=1, class_weight="balanced", fit_intercept=False, dual=True, tol=0.02, random_state=0)
 
 
 def predict(rows: Sparse, classes: Ints, learner: Learner = support_vector_machine) -> Prediction:

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from zrstream.arrays import Floats, Mask
-from zrstream.topics.bag import Sparse
 
 # A voice is known by the anchors nearest to it. They fade at REACH times the distance to the one of that RANK.
 NEIGHBOURS, RANK, REACH = 96, 8, 1.3
+FADED = 40.0  # nats; smaller weights would only slow the products
 OVERSTATEMENT, MAX_SLOPE = 1.2, 2.0  # errors in the voices make the measured slope too small
 MAX_SHIFT = 0.15  # of the usual likeness, so that a subject that only one person talks about survives
 EVENING = 0.6  # how far the spread of ties is made the same for all voices
@@ -39,19 +39,18 @@ class Familiarity:
     def _shift(self, expected: Floats) -> Floats:
         return (self._slope * expected).clip(-MAX_SHIFT, MAX_SHIFT)
 
-    def _neighbours(self, voices: Floats, counted: Mask) -> Sparse:
+    def _neighbours(self, voices: Floats, counted: Mask) -> Floats:
         """How much each anchor stands for each of the voices."""
         distances = np.where(counted, cdist(voices, self._voices), 1e3)
         nearest = np.sort(distances, axis=1)[:, :NEIGHBOURS]
         reach = REACH * nearest[:, : min(RANK + 1, len(self._voices) - 1)].max(axis=1, keepdims=True, initial=1e-6)
-        rows, columns = np.nonzero(counted & (distances <= nearest[:, -1:]))
-        weights = np.exp(-((distances[rows, columns] / reach[rows, 0]) ** 4), dtype=np.float32)
-        return Sparse((weights, (rows, columns)), shape=distances.shape)
+        weights = np.exp(-np.square(np.square(distances / reach)).clip(max=FADED), dtype=np.float32)
+        return weights * (counted & (distances <= nearest[:, -1:]))
 
-    def _by_voice(self, values: Floats, among_anchors: Floats, near: Sparse, counted: Mask) -> Floats:
+    def _by_voice(self, values: Floats, among_anchors: Floats, near: Floats, counted: Mask) -> Floats:
         """For each pair, the mean of the values between each side and the other's voice, the pair's own left out."""
-        outward = (self._near @ values.T).T / ((self._near @ counted.T).T + 1e-6)
-        inward = near @ among_anchors / (near.sum(axis=1)[:, None] - near.toarray() + 1e-6)
+        outward = values @ self._near.T / (counted.astype(np.float32) @ self._near.T + 1e-6)
+        inward = near @ among_anchors / (near.sum(axis=1)[:, None] - near + 1e-6)
         return (outward + inward) / 2 * counted
 
 

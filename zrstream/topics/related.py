@@ -4,22 +4,32 @@ import numpy as np
 
 from zrstream.arrays import Floats, Ints
 from zrstream.topics.bag import Sparse
-from zrstream.topics.ties import Kernel, centred, neighbour_graph
+from zrstream.topics.ties import among, blocks, centred, neighbour_graph
 
 POOL = 300  # only so many, those with the highest cosine, are ranked
+MAX_TABLED = 12_000  # rows, whose table takes 600 MB
 VOTERS = 10  # so many of those say which collection is searched
 
 
 class Related:
     """For weighted bags of which none is empty."""
 
-    def __init__(self, bags: Sparse, voices: Floats, collections: Ints) -> None:
-        self._bags, self._columns, self._voices, self._collections = bags, bags.T.tocsr(), voices, collections
+    def __init__(self, bags: Sparse, voices: Floats, collections: Ints, many: bool = False) -> None:
+        """If `many` rows will be asked for, it holds the cosine of every pair."""
+        self._bags, self._voices, self._collections = bags, voices, collections
         self._pool, self._scores = np.zeros(0, np.int64), np.zeros((0, 0), np.float32)
+        self._table, self._every = None, np.arange(bags.shape[0])
+        if many and bags.shape[0] <= MAX_TABLED:
+            self._table = np.concatenate([self._cosines(part, self._every) for part in blocks(self._every)])
+
+    def _cosines(self, rows: Ints, columns: Ints) -> Floats:
+        if self._table is not None:
+            return self._table[np.ix_(rows, columns)]
+        return np.asarray((self._bags[columns] @ self._bags[rows].T).toarray().T)
 
     def ranked(self, row: int) -> tuple[Ints, Floats]:
         """The other rows, the likest first, and their scores: standard deviations above an ordinary pair."""
-        cosines = (self._bags[[row]] @ self._columns).toarray()[0]
+        cosines = self._cosines(np.array([row]), self._every)[0]
         cosines[row] = -1
         order = np.argsort(-cosines, kind="stable")
         # Another language would upset what counts as usual. But a bilingual recording is in only one collection.
@@ -27,7 +37,7 @@ class Related:
         rivals = order[(home | (cosines > np.median(cosines[home])))[order] & (order != row)]
         pool = np.sort(np.append(rivals[: POOL - 1], row))
         if not np.array_equal(pool, self._pool):  # in a small archive it is all the rows, each time
-            self._pool, self._scores = pool, diffused(Kernel(self._bags[pool], self._voices[pool]).among_anchors)
+            self._pool, self._scores = pool, diffused(among(self._cosines(pool, pool), self._voices[pool]))
         scores = self._scores[np.searchsorted(pool, row)]
         order = np.argsort(-scores, kind="stable")
         order = order[pool[order] != row]

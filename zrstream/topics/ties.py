@@ -20,7 +20,7 @@ class Kernel:
         self._columns = bags[anchors].T.tocsr()
         totals = bags @ self._columns.sum(axis=1)
         totals[anchors] -= 1
-        self._usual = np.sqrt(totals.clip(1e-3) / len(anchors)).astype(np.float32)
+        self._usual = _usual(totals, len(anchors))
         self.among_anchors = alike = self._by_terms(anchors)
         if voices is not None:
             self._familiarity = Familiarity(alike, voices[anchors])
@@ -31,12 +31,27 @@ class Kernel:
 
     def _by_terms(self, stretches: Ints) -> Floats:
         cosines = (self._bags[stretches] @ self._columns).toarray() * (stretches[:, None] != self.anchors)
-        return (cosines / self._usual[stretches, None] / self._usual[self.anchors]) ** np.float32(POWER)
+        return _against_usual(cosines, self._usual[stretches], self._usual[self.anchors])
 
     def _without_voices(self, stretches: Ints, alike: Floats) -> Floats:
         if self._voices is None:
             return alike
         return self._familiarity.removed(alike, self._voices[stretches], stretches[:, None] != self.anchors)
+
+
+def among(cosines: Floats, voices: Floats) -> Floats:
+    """What a `Kernel` gives among a few stretches whose cosines are known."""
+    others = ~np.eye(len(cosines), dtype=bool)
+    usual = _usual((cosines := cosines * others).sum(axis=1), len(cosines))
+    return Familiarity(alike := _against_usual(cosines, usual, usual), voices).removed(alike, voices, others)
+
+
+def _usual(totals: Floats, count: int) -> Floats:
+    return np.sqrt(totals.clip(1e-3) / count).astype(np.float32)
+
+
+def _against_usual(cosines: Floats, rows: Floats, columns: Floats) -> Floats:
+    return (cosines / rows[:, None] / columns) ** np.float32(POWER)
 
 
 def centred(alike: Floats, counted: Mask | None = None) -> Floats:
