@@ -42,7 +42,7 @@ class Effort:
 # and the frames of most candidates are on the disk.
 EFFORTS = {
     0: Effort(1, 19, PROBES, DEPTH),
-    0.5: Effort(2, 22, 10, DEPTH),
+    1: Effort(2, 22, 10, DEPTH),
     24: Effort(2, 26, PROBES, 6),
     100: Effort(1, 64, 6, 8, shortlist=20),
 }
