@@ -26,6 +26,7 @@ from zrstream.index.ingest import linker
 from zrstream.index.ingest.matcher import Matcher
 from zrstream.index.ingest.model import ModelSource
 from zrstream.index.ingest.reading import analyse
+from zrstream.index.refresh.draft import draft_snapshot
 from zrstream.index.store import link_graph
 from zrstream.service.daemon import memory
 from zrstream.service.settings import CORES
@@ -97,7 +98,7 @@ def pauses(archive: Archive) -> dict[str, float]:
         txn.header.quantiser_frames, began = 0, time.perf_counter()
         Matcher(archive.path, spread=Spread(CORES)).prepare(txn, [])
         training_s = time.perf_counter() - began
-    draft, began = Archive.draft(archive.path, "terms", CORES), time.perf_counter()
+    draft, began = draft_snapshot(archive._store, "terms", CORES), time.perf_counter()
     archive.writer().publish(draft)
     return {"training_s": training_s, "publishing_s": time.perf_counter() - began}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,10 @@ class Spread:
             return [future.result() for future in futures]
         finally:
             wait([future for future in futures if not future.cancel()])
+
+    def both(self, first: Callable[[], A], second: Callable[[], B]) -> tuple[A, B]:
+        one, other = self(lambda work: work(), [first, second])
+        return cast(A, one), cast(B, other)
 
 
 ALONE = Spread()

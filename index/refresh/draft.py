@@ -67,11 +67,13 @@ def draft_snapshot(store: Store, model: str, threads: int = 1) -> Draft:
     topics, draft.lineage, objectives = fitted
     draft.topics, snapshot.iterations, snapshot.corrections = topics, len(objectives), list(constraints)
     draft.assigned = guidance.assigned_rows(placed, len(stretches.starts))
-    draft.hierarchy = hierarchy(bags, topics.mixtures)
     draft.vocabulary = np.empty(len(topics.terms), VOCABULARY)
     draft.vocabulary["term"] = topics.terms
     draft.vocabulary["weight"] = bags.weights[np.searchsorted(bags.terms, topics.terms)]
-    snapshot.topics, snapshot.public = summariser.outlines(counted, stretches, bags, topics, speech.fetch)
+    (snapshot.topics, snapshot.public), draft.hierarchy = speech.spread.both(
+        lambda: summariser.outlines(counted, stretches, bags, topics, speech.fetch),
+        lambda: hierarchy(bags, topics.mixtures),
+    )
     _fold_in_replays(topics, draft.vocabulary, replayed, stretches, bags)
     return draft
 

@@ -19,7 +19,7 @@ FIRST = "quantiser"  # a later one is named "quantiser/PASSAGE/DIGEST"
 FLAT_FRAMES = 10_000  # with less speech than this the index is exact
 POINTS_PER_LIST, MIN_POINTS, MAX_POINTS = 39, 256, 250_000
 MAX_LISTS = 1 << 16  # their numbers are sorted as 16 bits
-ITERATIONS, MAX_COSINES = (2, 4), 8 * 10**9  # the least and the most; ingest waits for them
+ITERATIONS, MAX_COSINES = (1, 4), 8 * 10**9  # the least and the most; ingest waits for them
 CODE_POINTS, CODE_ITERATIONS = 2048, 10
 CODES = f"PQ{PATCH_DIMENSIONS // 2}x4fs"
 

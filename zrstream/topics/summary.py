@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from zrstream.arrays import Doubles, Ints
 from zrstream.graph.occurrence import SURE, Occurrences, confidence, sure
-from zrstream.groups import is_in
+from zrstream.groups import distinct
 from zrstream.matching.dotplot import dotplot
 from zrstream.matching.posteriorgram import Posteriorgram
 from zrstream.span import Spans, end_of, length_of, passage_of, row_of, start_of
@@ -53,10 +53,13 @@ def summarise(
         heard = np.flatnonzero(spread >= np.clip(members.shape[0], 1, 2))
         merit = wpmi(joint[heard], totals[heard] / totals.sum(), joint.sum()) * weights[heard]
         shortlists.append(heard[np.argsort(-merit, kind="stable")[: min(SHORTLIST, (merit > 0).sum())]])
-    occurrences = occurrences[np.isin(occurrences["term"], bags.terms[np.concatenate(shortlists)])]
-    rows, size = row_of(starts, occurrences["span"]), int(bags.terms[-1]) + 1
-    listed = np.sort(np.concatenate([z * size + bags.terms[shortlist] for z, shortlist in enumerate(shortlists)]))
-    kept = is_in(topics[rows] * size + occurrences["term"], listed)
+    terms = distinct(bags.terms[np.concatenate(shortlists)])
+    listed, numbers = np.zeros((len(shortlists) + 1, len(terms) + 1), bool), np.full(bags.terms[-1] + 1, -1)
+    numbers[terms] = np.arange(len(terms))  # the last row and column stand for no topic, and for any other term
+    for z, shortlist in enumerate(shortlists):
+        listed[z, numbers[bags.terms[shortlist]]] = True
+    rows = row_of(starts, occurrences["span"])
+    kept = listed[topics[rows], numbers[occurrences["term"]]]
     occurrences, homes, recordings = occurrences[kept], topics[rows[kept]], recordings[rows[kept]]
     return [
         _choose(bags.terms[shortlist], occurrences[homes == z], recordings[homes == z], fetch, avoided)
