@@ -24,6 +24,7 @@ STEP_SAMPLES = 4 * SAMPLE_RATE  # read at a time, where a file is read through
 MAX_PLAY_SAMPLES = 64 * SAMPLE_RATE  # blocks double up to this, so that seeks grow rare
 FADE_S = 0.06
 LEVEL, PEAK = 0.1, 0.95
+QUICK = {"compression_level": "7"}  # MP3 takes a third less time than at its usual 3, and speech needs no more
 CODECS = {
     ".wav": ("wav", "pcm_s16le"),
     ".flac": ("flac", "flac"),
@@ -126,9 +127,9 @@ def encode(samples: Samples, suffix: str, bit_rate: int = 48_000) -> bytes:
         raise UsageError(f"cannot write {suffix or 'a file with no extension'}: use one of {', '.join(CODECS)}")
     kind, codec = CODECS[suffix.lower()]
     with av.open(buffer := io.BytesIO(), "w", format=kind) as container:
-        stream = container.add_stream(codec, rate=SAMPLE_RATE, layout="mono", bit_rate=bit_rate)
+        stream = container.add_stream(codec, rate=SAMPLE_RATE, layout="mono", bit_rate=bit_rate, options=QUICK)
         assert isinstance(stream, av.AudioStream)
-        frame = av.AudioFrame.from_ndarray(samples[None], format="flt", layout="mono")
+        frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
         frame.sample_rate, frame.pts = SAMPLE_RATE, 0
         container.mux([*stream.encode(frame), *stream.encode(None)])
     return buffer.getvalue()
