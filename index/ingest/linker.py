@@ -62,10 +62,8 @@ class Voices:
         """From a passage to earlier ones."""
         own = txn.voices[passage]
         if passage >= len(self._known):
-            self._table, self._known = (
-                np.zeros((2 * passage + 1, len(own)), np.float32),
-                np.zeros(2 * passage + 1, bool),
-            )
+            self._known = np.zeros(2 * passage + 1, bool)
+            self._table = np.zeros((len(self._known), len(own)), np.float32)
         new = others[~self._known[others]]
         self._table[new], self._known[new] = txn.voices.joined(new.tolist()).reshape(-1, len(own)), True
         (gaps := np.zeros(passage + 1, np.float32))[others] = voice_gap(own, self._table[others])

@@ -41,6 +41,9 @@ class Segment:
         self.unsaved = {
             n: each for n, each in self.unsaved.items() if n not in saved and blanks.get(n) == each.blanks[n]
         }
+        self._empty()
+
+    def _empty(self) -> None:
         self.lists.clear()
         self._filled[:] = False
 
@@ -58,7 +61,7 @@ class Segment:
         self.lists.append(entries.lists, entries.words[:, 0].copy(), entries.words.view(np.uint8)[:, 8:])
 
     def fill(self, probed: Ints, spread: Spread) -> None:
-        """Have some lists in FAISS. If a file proves unsound, `attach` must follow."""
+        """Have some lists in FAISS."""
         (wanted := np.zeros_like(self._filled))[probed] = True
         wanted = (wanted | (wanted.mean() > WHOLE_SHARE)) & ~self._filled
         if not wanted.any():
@@ -74,9 +77,13 @@ class Segment:
             if parts:
                 self._append(Entries.joined(parts))
 
-        self.lists.reserve(wanted * sum(file.sizes for file in self.files if not file.has_unwanted))
         patches = sum(file.patches for file in self.files)
-        spread(fill, blocks(np.flatnonzero(wanted), 1 + len(wanted) * FILLED_PATCHES // (1 + patches)))
+        try:
+            self.lists.reserve(wanted * sum(file.sizes for file in self.files if not file.has_unwanted))
+            spread(fill, blocks(np.flatnonzero(wanted), 1 + len(wanted) * FILLED_PATCHES // (1 + patches)))
+        except BaseException:  # some lists are half filled
+            self._empty()
+            raise
         self._filled |= wanted
 
     def sketches(self) -> dict[int, Sketch]:

@@ -161,6 +161,26 @@ def test_a_reader_that_stays_takes_what_the_writer_has_saved(tmp_path, monkeypat
     store.close()
 
 
+def test_a_search_that_runs_out_of_memory_leaves_no_list_half_filled(tmp_path, monkeypatch):
+    store, sound = filled(tmp_path)
+    read, pread = [], os.pread
+
+    def failing(*arguments):
+        read.append(arguments)
+        if len(read) == 5:
+            raise MemoryError
+        return pread(*arguments)
+
+    monkeypatch.setattr(os, "pread", failing)
+    with store.read() as txn:
+        (index := PatchIndex(tmp_path)).sync(txn)
+        with pytest.raises(MemoryError):
+            all_codes(index)
+        assert all_codes(index) == all_codes(sound)
+        assert sum(each.lists._sizes.sum() for each in index._segments) == len(all_codes(sound)[0])
+    store.close()
+
+
 def test_a_segment_of_abandoned_work_is_dropped(tmp_path):
     store, index = filled(tmp_path, second_segment=None)
     before = all_codes(index)
