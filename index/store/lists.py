@@ -112,11 +112,8 @@ class FastLists(Lists):
 def _encode(columns: Floats, codebooks: Floats) -> Codes:
     """Bytes × patches. Each half of a byte names the point of its codebook that is nearest to two numbers."""
     size = columns.shape[1]
-    codes, least, nearest = (
-        np.zeros((len(codebooks) // 2, size), np.uint8),
-        np.empty(size, np.float32),
-        np.empty(size, np.int32),
-    )
+    codes = np.zeros((len(codebooks) // 2, size), np.uint8)
+    least, nearest = np.empty(size, np.float32), np.empty(size, np.int32)
     for half, codebook in enumerate(codebooks):
         xs, ys, least[:] = columns[2 * half], columns[2 * half + 1], np.inf
         for number in range(len(codebook)):

@@ -19,7 +19,6 @@ from zrstream.index.store.segment import FILE_PATCHES, Segment, indexed_centres
 from zrstream.index.store.transaction import Transaction
 from zrstream.matching.patch import STEP_FRAMES, patch_centres, patches
 from zrstream.matching.posteriorgram import Posteriorgram
-from zrstream.matching.sketch import sketch_of
 from zrstream.span import Spans
 from zrstream.spread import ALONE, Spread, blocks
 
@@ -112,9 +111,9 @@ class PatchIndex:
         return Asking(centres, vectors, [segment.lists.nearest(vectors, probes) for segment in segments])
 
     def _keep(self, passage: int, rows: Posteriorgram, entries: list[Entries]) -> None:
-        self._segment_of(passage).add(passage, rows, entries)
+        (segment := self._segment_of(passage)).add(passage, rows, entries)
         if self._sketches is not None:
-            self._sketches.update({passage: sketch_of(rows)})
+            self._sketches.update(segment.unsaved[passage].sketches)
 
     def add(self, passage: int, rows: Posteriorgram, probes: int = PROBES) -> list[Asking]:
         """Add the store's next passage, and return its patches. `sync` undoes it if need be."""

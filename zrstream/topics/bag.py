@@ -34,11 +34,9 @@ class Bags:
 
 
 def count(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Sparse:
-    cells = np.sort(rows.astype(np.int64, copy=False) << 32 | columns)
-    firsts = np.flatnonzero(np.append(True, cells[1:] != cells[:-1])[: len(cells)])
-    counts, cells = np.diff(firsts, append=len(cells)).astype(np.float32), cells[firsts]
+    cells, counts = np.unique(rows.astype(np.int64, copy=False) << 32 | columns, return_counts=True)
     starts = np.searchsorted(cells, np.arange(shape[0] + 1) << 32)
-    return Sparse((counts, cells.astype(np.int32), starts.astype(np.int32)), shape=shape)
+    return Sparse((counts.astype(np.float32), cells.astype(np.int32), starts.astype(np.int32)), shape=shape)
 
 
 def weigh(counts: Sparse, weights: Floats) -> Sparse:
