@@ -33,7 +33,7 @@ def transcribe(model: str, language: str, path: Path) -> int:
 def main() -> None:
     from common import export, measure, show
 
-    from zrstream.service.settings import CORES
+    from zrstream.spread import CORES
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("audio", type=Path)

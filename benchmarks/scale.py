@@ -29,9 +29,8 @@ from zrstream.index.ingest.reading import analyse
 from zrstream.index.refresh.draft import draft_snapshot
 from zrstream.index.store import link_graph
 from zrstream.service.daemon import memory
-from zrstream.service.settings import CORES
 from zrstream.span import end_of, passage_of, start_of
-from zrstream.spread import Spread
+from zrstream.spread import CORES, Spread
 
 TIMED_HOURS = 4
 EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.opus"))

@@ -159,7 +159,7 @@ class Archive(Transcriber):
         self._refit(topic_model, threads=writer.threads)
 
     @staticmethod
-    def draft(store: Path, topic_model: str, threads: int = 1) -> "Draft":
+    def draft(store: Path, topic_model: str, threads: int = 1) -> Draft:
         """The slow half of a refresh, for another process than the writer's. `Writer.publish` is the other."""
         from zrstream.index.refresh.draft import draft_snapshot
 
@@ -209,7 +209,7 @@ class Archive(Transcriber):
 
         restore(Path(store).absolute(), Path(backup).absolute(), ask)
 
-    def reindex(self, drop_missing: bool = False, take_in: "Callable[[Archive], object] | None" = None) -> None:
+    def reindex(self, drop_missing: bool = False, take_in: Callable[[Archive], object] | None = None) -> None:
         """Read the audio again under the current model, carry every decision over, and swap when done."""
         from zrstream.index.upkeep.reindex import Rebuild
 
@@ -231,7 +231,7 @@ class Archive(Transcriber):
         self.close()
         self._open()
 
-    def _successor(self) -> "Archive":
+    def _successor(self) -> Archive:
         """The store that a reindex fills. An earlier attempt is resumed, if it was under the same model."""
         model, path, earlier = replace(self.model, kept=""), self.path / REINDEXING, ""
         with suppress(StoreError), Archive(path) as attempt:

@@ -22,6 +22,7 @@ from zrstream.index.store.records import ConsentKind, CorrectionKind, LabelKind,
 from zrstream.index.store.transaction import Transaction
 from zrstream.index.upkeep.opening import PATIENCE_S
 from zrstream.index.upkeep.purge import purge
+from zrstream.spread import USUAL_CORES, Spread
 from zrstream.timebase import FRAME_RATE
 
 log = logging.getLogger(__name__)
@@ -93,7 +94,7 @@ class Curator(Reader):
             before, last = txn.header.corrections, txn.snapshot
             yield txn
         if last and txn.header.corrections != before:
-            self._refit(last.model, learn=False)
+            self._refit(last.model, learn=False, threads=USUAL_CORES)
 
     def _refit(self, topic_model: str, learn: bool = True, threads: int = 1) -> None:
         from zrstream.index.refresh.draft import draft_snapshot
@@ -179,7 +180,7 @@ class Curator(Reader):
 
     @cached_property
     def _survey(self) -> anchors.Survey:
-        return anchors.Survey()
+        return anchors.Survey(Spread(USUAL_CORES))
 
     def _rehearse(self, kind: ConsentKind, targets: list[consent.Target], stretch: Extent | None) -> None:
         """Look for the sounds in the whole archive now, while that holds nobody up."""

@@ -22,6 +22,7 @@ from zrstream.index.query.sentences import Sentence
 from zrstream.index.query.timeline import timeline
 from zrstream.index.store.database import Store
 from zrstream.index.store.records import GroupKind, printable
+from zrstream.spread import USUAL_CORES, Spread
 
 if TYPE_CHECKING:
     from zrstream.index.browser import Browser
@@ -59,7 +60,7 @@ class Reader:
             return txn.header.consents
 
     @property
-    def browser(self) -> "Browser":
+    def browser(self) -> Browser:
         """What a page asks: lists a part at a time, any span of audio, and a map of the topics."""
         from zrstream.index.browser import Browser
 
@@ -129,11 +130,11 @@ class Reader:
         with one_thread(), self._asking() as audience:
             return sentences.Script(audience).of(os.fspath(file), start, end, channel)
 
-    def sentence_at(self, place: "Spot") -> Sentence:
+    def sentence_at(self, place: Spot) -> Sentence:
         """The sentence around a hit or a clip."""
         return self.sentences_at([place])[0]
 
-    def sentences_at(self, places: "Iterable[Spot]") -> list[Sentence]:
+    def sentences_at(self, places: Iterable[Spot]) -> list[Sentence]:
         with one_thread(), self._asking() as audience:
             script = sentences.Script(audience)
             return [script.at(place.file, place.start, place.end, place.channel) for place in places]
@@ -171,10 +172,10 @@ class Reader:
             return hearing.compare(audience, clip, other)
 
     @cached_property
-    def _patches(self) -> "PatchIndex":
+    def _patches(self) -> PatchIndex:
         from zrstream.index.store.patch_index import PatchIndex
 
-        return PatchIndex(self._store.path)
+        return PatchIndex(self._store.path, spread=Spread(USUAL_CORES))
 
     def search(
         self,
@@ -184,9 +185,9 @@ class Reader:
         limit: int = 20,
         channel: str = "",
         text: str = "",
-        examples: "Sequence[Spot]" = (),
-        rejections: "Sequence[Spot]" = (),
-    ) -> "list[Hit]":
+        examples: Sequence[Spot] = (),
+        rejections: Sequence[Spot] = (),
+    ) -> list[Hit]:
         """Where else a clip, or a span of any recording, is said; the surest first. `text` is how it is written."""
         from zrstream.index.query.probe import probe
 
@@ -197,14 +198,14 @@ class Reader:
         return self._find(text, query, examples, rejections, limit)
 
     def search_text(
-        self, text: str, limit: int = 20, examples: "Sequence[Spot]" = (), rejections: "Sequence[Spot]" = ()
-    ) -> "list[Hit]":
+        self, text: str, limit: int = 20, examples: Sequence[Spot] = (), rejections: Sequence[Spot] = ()
+    ) -> list[Hit]:
         """Where a typed word or phrase is said. Stored places, such as earlier hits, may be given for and against."""
         return self._find(text, None, examples, rejections, limit)
 
     def _find(
-        self, text: str, query: "Query | None", examples: "Sequence[Spot]", rejections: "Sequence[Spot]", limit: int
-    ) -> "list[Hit]":
+        self, text: str, query: Query | None, examples: Sequence[Spot], rejections: Sequence[Spot], limit: int
+    ) -> list[Hit]:
         from zrstream.index.query.finding import find
 
         if not 1 <= limit <= MAX_HITS:
@@ -218,21 +219,21 @@ class Reader:
 
     def related(
         self, name: StrPath, start: float = 0.0, end: float | None = None, limit: int = listings.RELATED
-    ) -> "list[Relative]":
+    ) -> list[Relative]:
         """The recordings most like a stored one, or like a span of it; the likest first."""
         from zrstream.index.query.related import related
 
         with one_thread(), self._asking() as audience:
             return related(audience, os.fspath(name), start, end, limit)
 
-    def classify(self, given: Mapping[str, str]) -> "Classification":
+    def classify(self, given: Mapping[str, str]) -> Classification:
         """Learn from the labels of some files, by name, and label the rest."""
         from zrstream.index.query.classification import classify
 
         with one_thread():
             return classify(self._store, given, self._public)
 
-    def evaluate(self, given: Mapping[str, str]) -> "Evaluation":
+    def evaluate(self, given: Mapping[str, str]) -> Evaluation:
         """Score the topics against the labels of some files, by name."""
         from zrstream.index.query.evaluation import evaluate
 
@@ -246,7 +247,7 @@ class Reader:
         with self._asking() as audience:
             return files_meant(audience, cells)
 
-    def describe(self, items: Sequence[tuple[Sequence[str], Sequence[str]]]) -> "list[Description]":
+    def describe(self, items: Sequence[tuple[Sequence[str], Sequence[str]]]) -> list[Description]:
         """For each item of a catalogue, given as its files and its subjects: topics, keywords and further subjects."""
         from zrstream.index.query.description import describe
 

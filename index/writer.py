@@ -35,7 +35,7 @@ class Writer:
         self.progress: Callable[[], object] = lambda: None  # called often; it may raise to abandon the work in hand
 
     @cached_property
-    def _ingester(self) -> "Ingester":
+    def _ingester(self) -> Ingester:
         from zrstream.index.ingest.ingester import Ingester
 
         return Ingester(self._store, lambda: self.progress(), Spread(self.threads))
@@ -72,7 +72,7 @@ class Writer:
     def read(
         self,
         name: str,
-        analyser: "Callable[[Path], Analysis]",
+        analyser: Callable[[Path], Analysis],
         settled: Signature | None = None,
         progress: Callable[[], object] = lambda: None,
     ) -> Reading | None:
@@ -90,7 +90,7 @@ class Writer:
             file = self._ingester.ingest(reading)
         except MemoryError:
             file = self._ingester.ingest(replace(reading, analysis=None, error="too large for this machine's memory"))
-        except (DiskFullError, KeyboardInterrupt):
+        except DiskFullError, KeyboardInterrupt:
             lock.note(attempts=attempts)
             raise
         lock.note(digest="", attempts=0)
@@ -119,7 +119,7 @@ class Writer:
         """Bring the files of the FAISS index up to date; if more is about to come, only when they are far behind."""
         self._ingester.checkpoint(busy)
 
-    def publish(self, draft: "Draft") -> bool:
+    def publish(self, draft: Draft) -> bool:
         from zrstream.index.refresh.publish import publish
 
         with self._store.write() as txn:

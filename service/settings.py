@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 from zrstream.errors import UsageError
 from zrstream.index import FRONTENDS, MAX_TOPICS, TOPIC_MODELS, ModelSource
+from zrstream.spread import USUAL_CORES
 
 SYSTEM_FILE = Path("/etc/zrstream/zrstream.toml")
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _setting(default: Any, kind: type, limits: tuple[Any, ...] = ()) -> Any:
@@ -28,7 +28,7 @@ class Settings:
     provider: str = _setting(ModelSource.provider, str)
     topics: int | Literal["auto"] | None = _setting(None, int, (1, MAX_TOPICS, "auto"))
     topic_model: str = _setting(TOPIC_MODELS[0], str, TOPIC_MODELS)
-    workers: int = _setting(min(CORES, 8), int, (1, 256))
+    workers: int = _setting(USUAL_CORES, int, (1, 256))
     cluster: str | None = _setting(None, str)
     settle_s: float = _setting(2.0, float, (0, 3600))
     rescan_s: float = _setting(15.0, float, (0.1, 86_400))

@@ -1,15 +1,39 @@
 import csv
+import fcntl
+import hashlib
+import os
 import shutil
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
 from making import EXAMPLES
 from running import run
 
+from zrstream.encoder.acoustic import WhisperModel
 from zrstream.index import Archive
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Compiled kernels are kept where a test can hand them to another user."""
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(config.cache.mkdir("kernels")))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def encoded_once():
+    """Many tests read the same tapes. The real model hears each window once in this process."""
+    encode, heard = WhisperModel.encode, {}
+
+    def remembering(model, samples):
+        if (key := (model, hashlib.sha1(samples.tobytes()).digest())) not in heard:
+            heard[key] = encode(model, samples)
+        return heard[key]
+
+    with patch.object(WhisperModel, "encode", remembering):
+        yield
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -29,11 +53,14 @@ def subjects():
 
 
 @pytest.fixture(scope="session")
-def indexed(tmp_path_factory, own_settings):
-    """The store of the examples. Tests that change it use `store`."""
-    path = tmp_path_factory.mktemp("indexed") / "store"
-    run("index", EXAMPLES, "--store", path)
-    return path
+def indexed(tmp_path_factory, own_settings, testrun_uid):
+    """The store of the examples, made by one of the test processes. Tests that change it use `store`."""
+    first, path = tmp_path_factory.getbasetemp().parent / testrun_uid, tmp_path_factory.mktemp("indexed") / "store"
+    with open(first.with_suffix(".lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not first.exists():
+            run("index", EXAMPLES, "--store", first)
+        return shutil.copytree(first, path)
 
 
 @pytest.fixture

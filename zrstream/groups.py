@@ -1,5 +1,6 @@
 """Sums and ranks within groups of rows."""
 
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -43,9 +44,18 @@ def is_in(values: NDArray[Any], ordered: NDArray[Any]) -> NDArray[np.bool_]:
     return ordered[np.searchsorted(ordered, values).clip(max=len(ordered) - 1)] == values
 
 
+def opaque(records: NDArray[np.void]) -> NDArray[np.void]:
+    """A view without their fields, which numpy copies many times as fast."""
+    return records.view(f"V{records.itemsize}")
+
+
+def taken(records: NDArray[np.void], which: NDArray[Any]) -> NDArray[np.void]:
+    return opaque(records)[which].view(records.dtype)
+
+
 def slices(ordered: NDArray[Any]) -> list[tuple[int, slice]]:
     """Each value of a sorted array, and where its run lies."""
     if not len(ordered):
         return []
     edges = [0, *(np.flatnonzero(np.diff(ordered)) + 1).tolist(), len(ordered)]
-    return list(zip(ordered[edges[:-1]].tolist(), map(slice, edges, edges[1:]), strict=True))
+    return list(zip(ordered[edges[:-1]].tolist(), starmap(slice, pairwise(edges)), strict=True))

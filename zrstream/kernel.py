@@ -5,15 +5,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime.nrt import rtsys
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def kernel(**options: Any) -> Callable[[F], F]:
+def kernel[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
     """`numba.njit`, serial and without the GIL. Its code is kept on disk where there is a folder with room for it."""
 
     def decorate(function: F) -> F:
@@ -40,6 +39,13 @@ class _OptionalCache(FunctionCache):
         super().__init__(function)
         index: Any = vars(self)["_cache_file"]
         index._source_stamp = index._source_stamp, _sources()
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """numba would first import its whole compiler and some of SciPy, which code that is ready does not need."""
+        rtsys.initialize(target_context)
+        with suppress(OSError):
+            return self._load_overload(sig, target_context)
+        return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):

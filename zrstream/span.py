@@ -54,6 +54,11 @@ def row_of(starts: Spans, spans: Spans) -> Ints:
     return np.searchsorted(starts, spans, "right") - 1
 
 
+def rows_of_sorted(starts: Spans, spans: Spans) -> Ints:
+    """As `row_of`, and many times as fast, for sorted spans."""
+    return np.repeat(np.arange(-1, len(starts)), np.diff(np.searchsorted(spans, starts), prepend=0, append=len(spans)))
+
+
 def core_runs(spans: Spans) -> list[Extent]:
     """The middle half of each span: what touches that is the same sound, and not a neighbour."""
     margins = length_of(spans) // 4

@@ -1,15 +1,15 @@
 """Spreading the parts of one piece of work over threads. Kernels and FAISS let go of the GIL."""
 
+import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-A = TypeVar("A")
-B = TypeVar("B")
-
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+USUAL_CORES = min(CORES, 8)  # that are used unless the user says otherwise
 QUEUED = 8  # parts that keep helpers busy while their caller prepares more
 
 
@@ -19,7 +19,7 @@ class Spread:
     def __init__(self, threads: int = 1) -> None:
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
 
-    def __call__(self, function: Callable[[A], B], parts: Iterable[A]) -> list[B]:
+    def __call__[A, B](self, function: Callable[[A], B], parts: Iterable[A]) -> list[B]:
         """The results in order. No part is still running when this returns or raises: they may read the store's map."""
         if self._pool is None:
             return list(map(function, parts))
@@ -31,7 +31,7 @@ class Spread:
         finally:
             wait([future for future in futures if not future.cancel()])
 
-    def both(self, first: Callable[[], A], second: Callable[[], B]) -> tuple[A, B]:
+    def both[A, B](self, first: Callable[[], A], second: Callable[[], B]) -> tuple[A, B]:
         one, other = self(lambda work: work(), [first, second])
         return cast(A, one), cast(B, other)
 
@@ -47,7 +47,7 @@ class Helpers:
         self._pool: ThreadPoolExecutor | None = None
         self._started: list[Future[Any]] = []
 
-    def start(self, function: Callable[[A], B], part: A) -> Future[B]:
+    def start[A, B](self, function: Callable[[A], B], part: A) -> Future[B]:
         if (threads := self._spare_cores()) != self._threads:
             wait(self._started)
             self.close()

@@ -10,6 +10,7 @@ from zrstream.extent import Extent, merged
 from zrstream.index.store.ledger import sounds_of
 from zrstream.index.store.records import Place, Relation
 from zrstream.index.store.transaction import Transaction
+from zrstream.spread import ALONE, Spread
 from zrstream.timebase import FRAME_RATE
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ BATCH_FRAMES = 20 * 3600 * FRAME_RATE  # of sounds that are looked for in one pa
 SUBSTANTIAL_FRAMES = 30 * FRAME_RATE  # of speech; less may be a jingle, unless it is half of what holds it
 
 
-def new_sound(txn: Transaction, digest: str, channel: str, fingerprint: "Fingerprint") -> str:
+def new_sound(txn: Transaction, digest: str, channel: str, fingerprint: Fingerprint) -> str:
     """Store the fingerprint of something just read, under an id that no recording has yet."""
     sound = import_sound(txn, f"{digest}:{channel}" if channel else digest, fingerprint)
     while sound in txn.recordings:
@@ -28,7 +29,7 @@ def new_sound(txn: Transaction, digest: str, channel: str, fingerprint: "Fingerp
     return sound
 
 
-def import_sound(txn: Transaction, sound: str, fingerprint: "Fingerprint") -> str:
+def import_sound(txn: Transaction, sound: str, fingerprint: Fingerprint) -> str:
     """Store a fingerprint under its id or, if another sound has that, under a longer one. An empty one is unknown."""
     while (known := txn.fingerprints.get(sound)) is not None and len(known):
         if not len(fingerprint) or np.array_equal(known, fingerprint):
@@ -41,7 +42,8 @@ def import_sound(txn: Transaction, sound: str, fingerprint: "Fingerprint") -> st
 class Survey:
     """Remembers its comparisons, so that the slow ones can be made before a write transaction."""
 
-    def __init__(self) -> None:
+    def __init__(self, spread: Spread = ALONE) -> None:
+        self._spread = spread
         self._found: dict[str, dict[str, Relation]] = {}
         self._seen: dict[str, frozenset[str]] = {}  # the recordings that each sound was compared with
 
@@ -53,7 +55,8 @@ class Survey:
         for sound in new:
             groups[self._seen.get(sound, frozenset())].append(sound)
         for seen, group in groups.items():
-            for sound, recording, prints, theirs, overlaps in _overlaps(txn, group, sorted(recordings - seen)):
+            unseen = sorted(recordings - seen)
+            for sound, recording, prints, theirs, overlaps in _overlaps(txn, group, unseen, self._spread):
                 self._found.setdefault(sound, {})[recording] = _relation(prints, theirs, overlaps)
         for sound in new:
             txn.relations[sound], self._seen[sound] = self._found.get(sound, {}), recordings
@@ -77,9 +80,12 @@ def introduce(txn: Transaction, recording: str) -> None:
 
 
 def _overlaps(
-    txn: Transaction, few: list[str], many: list[str]
-) -> "Iterator[tuple[str, str, Fingerprint, Fingerprint, list[Overlap]]]":
-    """Each pair that shares speech, their fingerprints, and where. The few are indexed, and the many read."""
+    txn: Transaction, few: list[str], many: list[str], spread: Spread = ALONE
+) -> Iterator[tuple[str, str, Fingerprint, Fingerprint, list[Overlap]]]:
+    """Each pair that shares speech, their fingerprints, and where. The few are indexed, and the many read.
+
+    A very short sound is found only where it is equal.
+    """
     from zrstream.audio.overlap import Finder
 
     waiting = iter(few if many else [])
@@ -88,16 +94,15 @@ def _overlaps(
         finder, by_length = Finder(*prints), defaultdict(list)
         for n in (n for n, own in enumerate(prints) if own.any()):
             by_length[len(prints[n])].append(n)
-        for other in many:
-            theirs = txn.fingerprints[other]
-            equal = {
-                n: [(0, len(theirs), 0)] for n in by_length.get(len(theirs), []) if np.array_equal(prints[n], theirs)
-            }
-            for n, overlaps in (equal | finder.overlaps(theirs)).items():  # a very short sound is found only if equal
-                yield ids[n], other, prints[n], theirs, overlaps
+        unread = iter(many)
+        while others := _batch(txn, unread):
+            for (other, theirs), found in zip(others.items(), spread(finder.overlaps, others.values()), strict=True):
+                equal = (n for n in by_length.get(len(theirs), []) if np.array_equal(prints[n], theirs))
+                for n, overlaps in ({n: [(0, len(theirs), 0)] for n in equal} | found).items():
+                    yield ids[n], other, prints[n], theirs, overlaps
 
 
-def _batch(txn: Transaction, sounds: Iterator[str]) -> "dict[str, Fingerprint]":
+def _batch(txn: Transaction, sounds: Iterator[str]) -> dict[str, Fingerprint]:
     batch, frames = {}, 0
     while frames < BATCH_FRAMES and (sound := next(sounds, None)) is not None:
         batch[sound] = txn.fingerprints[sound]
@@ -105,7 +110,7 @@ def _batch(txn: Transaction, sounds: Iterator[str]) -> "dict[str, Fingerprint]":
     return batch
 
 
-def _relation(sound: "Fingerprint", recording: "Fingerprint", overlaps: "list[Overlap]") -> Relation:
+def _relation(sound: Fingerprint, recording: Fingerprint, overlaps: list[Overlap]) -> Relation:
     from zrstream.audio.overlap import is_covered, is_same, reversed_overlaps
 
     within, holds = is_covered(recording, reversed_overlaps(overlaps)), is_covered(sound, overlaps)

@@ -36,7 +36,7 @@ class Target:
     signature: Signature | None = None  # None if it is not in the folder
     inode: int = 0
     digest: str = ""  # empty unless it was read now
-    sounds: "dict[str, Fingerprint]" = field(default_factory=dict)
+    sounds: dict[str, Fingerprint] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, order=True)

@@ -34,7 +34,7 @@ class Membership:
 
         return cls(members())
 
-    def grouped(self, txn: Transaction, kind: str) -> "Membership":
+    def grouped(self, txn: Transaction, kind: str) -> Membership:
         """Of topics: the same places by collection, or by broad topic."""
         groups = [group for group in (txn.snapshot.groups if txn.snapshot else []) if group.kind == kind]
         return (

@@ -44,7 +44,7 @@ EFFORTS = {
     0: Effort(1, 19, PROBES, DEPTH),
     1: Effort(2, 22, 10, DEPTH),
     24: Effort(2, 26, PROBES, 6),
-    100: Effort(1, 64, 6, 8, shortlist=20),
+    100: Effort(1, 96, 6, DEPTH, shortlist=20),
 }
 
 
@@ -115,7 +115,7 @@ class Linker:
         matches["score"] += frontend(self._txn).voice_allowance * gaps
         best = thin(matches, strength(matches["score"], gaps), depth)
         regions = np.column_stack([matches["a"][best], matches["b"][best]])
-        stored = link_graph.near(self._txn, regions.ravel())
+        stored = link_graph.near(self._txn, regions.ravel(), self._spread)
         known = stored["interval"][np.flatnonzero(np.diff(stored["interval"], prepend=-1))]
         intervals = collapse(regions.ravel(), known).reshape(-1, 2)
         links = halves(regions, intervals, matches["score"][best], gaps[best])

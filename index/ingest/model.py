@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 REPOSITORY = "openai/whisper-tiny"
 REVISION = "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
 WEIGHTS = "model.safetensors"
+LONGEST_WAIT_S = 86_400
 FRONTENDS = tuple(CURRENT)
 
 
@@ -57,7 +58,7 @@ class ModelSource:
                 f"not {CURRENT[self.frontend or 'whisper']}: use that model, or run `zrstream reindex`"
             )
 
-    def load(self) -> "Analyser":
+    def load(self) -> Analyser:
         from zrstream.encoder.acoustic import WhisperModel
         from zrstream.encoder.analysis import Analyser
         from zrstream.encoder.cepstra import CepstralModel
@@ -77,8 +78,10 @@ def fetch_model(folder: Path) -> None:
 
 
 def _download() -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
+    # A huge number there means "no limit", and overflows in the HTTP library.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT_S)
     with suppress(OSError):
         if isinstance(cached := try_to_load_from_cache(REPOSITORY, WEIGHTS, revision=REVISION), str):
             return Path(cached)

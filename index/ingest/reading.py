@@ -94,5 +94,5 @@ def load(model: ModelSource, progress: Progress = lambda: None) -> None:
 
 
 @cache
-def loaded(model: ModelSource) -> "Analyser":
+def loaded(model: ModelSource) -> Analyser:
     return model.load()

@@ -1,6 +1,6 @@
 """Who may hear what. Every output asks here, and nowhere else."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -12,7 +12,7 @@ from zrstream.extent import Extent, merged, touches
 from zrstream.groups import slices
 from zrstream.index.ingest.file_states import WHOLE, is_whole, recordings_of
 from zrstream.index.store.records import File, Outline, Recording
-from zrstream.index.store.speech import extents_of
+from zrstream.index.store.speech import extents_in, extents_of, times_of
 from zrstream.index.store.transaction import Transaction
 from zrstream.span import Spans, passage_of
 
@@ -67,14 +67,24 @@ class Audience:
         snapshot = self.txn.snapshot
         return [] if snapshot is None else snapshot.public if self.public else snapshot.topics
 
+    def hears(self, passage: int, spans: Spans) -> Mask:
+        """Which spans of one passage may be heard. Its speech is read only if some of the recording is closed."""
+        if (recording := self.recording_of(passage)) and self.closed(recording):
+            return self.allows(recording, *extents_of(self.txn, passage, spans))
+        return np.full(len(spans), recording is not None)
+
     def locate(
-        self, spans: Spans
+        self, spans: Spans, speech: Mapping[int, NDArray[np.void]] | None = None
     ) -> Iterator[tuple[Recording, NDArray[np.intp], NDArray[np.int32], NDArray[np.int32]]]:
-        """The spans that may be heard, a passage at a time: their recording, their indices, their starts and ends."""
+        """The spans that may be heard, a passage at a time: their recording, their indices, their starts and ends.
+
+        `speech` may have the rows of their passages.
+        """
         order = np.argsort(spans, kind="stable")
         for passage, part in slices(passage_of(spans[order])):
             if recording := self.recording_of(passage):
-                starts, ends = extents_of(self.txn, passage, spans[order[part]])
+                times = times_of(self.txn, passage) if speech is None else speech[passage]["time"]
+                starts, ends = extents_in(times, spans[order[part]])
                 heard = self.allows(recording, starts, ends) if self.closed(recording) else slice(None)
                 yield recording, order[part][heard], starts[heard], ends[heard]
 

@@ -52,7 +52,7 @@ def classify(store: Store, given: Mapping[str, str], public: bool = False) -> Cl
         raise UsageError(f"there are {len(labels)} different labels; the limit is {MAX_LABELS}")
     classes = np.full(len(sounds), -1)
     classes[list(known)] = numbers
-    prediction, guesses = classifier.predict(rows, classes), []
+    prediction, guesses = classifier.predict(classifier.condensed(rows, classes), classes), []
     for name, sound in sorted(matched.sources.items()):
         if name in matched.named:
             continue

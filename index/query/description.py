@@ -86,9 +86,7 @@ def _said(words: Words, parts: list[Part], topics: list[queries.Topic]) -> list[
     for passage in {passage for part in parts for passage in part.recording.passages if wanted}:
         if (found := audience.txn.occurrences.get(passage)) is not None:
             found = found[np.isin(found["term"], wanted)]
-            heard.update(
-                term for _, rows, *_ in audience.locate(found["span"]) for term in found["term"][rows].tolist()
-            )
+            heard.update(found["term"][audience.hears(passage, found["span"])].tolist())
     said = (each for _, each in sorted(ranked, key=lambda each: each[0]) if heard & {*words.namesakes(each.term)})
     return words.keywords(each.term for each in said)[:KEYWORDS]
 
@@ -110,7 +108,8 @@ def _guesses(
         return next((row for start, end, row in spans[place.sound] if start <= middle < end), -1)
 
     classes = np.array([numbers.get(examples.get(row, ""), -1) for row in range(len(parts))])
-    guessed = classifier.predict(features(audience.txn, [part.stretches for part in parts], row_at), classes)
+    rows = features(audience.txn, [part.stretches for part in parts], row_at)
+    guessed = classifier.predict(classifier.condensed(rows, classes), classes)
     least = max(MIN_CONFIDENCE, 1 / len(subjects) + ABOVE_CHANCE)
     chances = np.where(guessed.confidences >= least, guessed.confidences, 0).tolist()
     return [(subjects[n], chance) for n, chance in zip(guessed.classes, chances, strict=True)]

@@ -2,8 +2,9 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Iterator, Mapping
+from itertools import batched
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,8 +23,6 @@ HEARD = 12  # occurrences that a term is spelt from
 TRIED = 200  # and that are looked through for so many open ones
 CONTEXT_FRAMES = 50
 TERMS_AT_ONCE, PASSAGES_AT_ONCE = 200, 20  # in one transaction
-
-T = TypeVar("T")
 
 
 def examples(audience: Audience, spellers: Spellers, occurrences: Occurrences) -> tuple[str, list[int]]:
@@ -62,7 +61,7 @@ def _context(audience: Audience, times: Times, span: int) -> Extent:
 def guesses(asking: Asking, occurrences: Mapping[int, Occurrences]) -> dict[int, str]:
     """For those of some terms that have a speller. Speech that their places share is drafted once."""
     chosen: dict[int, tuple[Speller, list[int]]] = {}
-    for terms in _batches(list(occurrences), TERMS_AT_ONCE):
+    for terms in batched(occurrences, TERMS_AT_ONCE, strict=False):
         with asking() as audience:
             spellers = Spellers(audience)
             found = ((term, *examples(audience, spellers, occurrences[term])) for term in terms)
@@ -72,7 +71,7 @@ def guesses(asking: Asking, occurrences: Mapping[int, Occurrences]) -> dict[int,
         for span in spans:
             wanted[speller, passage_of(span)].append(span)
     drafts: dict[int, Draft] = {}
-    for keys in _batches(list(wanted), PASSAGES_AT_ONCE):
+    for keys in batched(list(wanted), PASSAGES_AT_ONCE, strict=False):
         with asking() as audience:
             drafts |= (each for key in keys for each in _drafts(audience, *key, wanted[key]))
     return {
@@ -81,7 +80,7 @@ def guesses(asking: Asking, occurrences: Mapping[int, Occurrences]) -> dict[int,
     }
 
 
-def _drafts(audience: Audience, speller: "Speller", passage: int, spans: list[int]) -> Iterator[tuple[int, Draft]]:
+def _drafts(audience: Audience, speller: Speller, passage: int, spans: list[int]) -> Iterator[tuple[int, Draft]]:
     """The words at each of some spans of one passage that is still open, in rows of the passage."""
     if not (spans := [spans[n] for _, own, *_ in audience.locate(np.array(spans)) for n in own.tolist()]):
         return
@@ -94,7 +93,3 @@ def _drafts(audience: Audience, speller: "Speller", passage: int, spans: list[in
     starts, ends = [start for _, start, _ in words], [end for *_, end in words]
     for span in spans:
         yield span, words[bisect_right(ends, start_of(span)) : bisect_left(starts, end_of(span))]
-
-
-def _batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-    return (items[first : first + size] for first in range(0, len(items), size))

@@ -64,7 +64,7 @@ class Places:
     def of(cls, audience: Audience, spans: Spans) -> Self:
         known: dict[str, tuple[int, Recording]] = {}
         owners, starts, ends = np.full((3, len(spans)), -1)
-        for recording, rows, first, last in audience.locate(spans):
+        for recording, rows, first, last in audience.locate(spans, _read_ahead(audience, spans)):
             owners[rows] = known.setdefault(recording.id, (len(known), recording))[0]
             starts[rows], ends[rows] = first, last
         return cls([recording for _, recording in known.values()], owners, starts, ends)
@@ -81,6 +81,15 @@ class Places:
             Column.of(self.ends[rows], FRAME_RATE),
             Column([each.channel for each in self.recordings], self.owners[rows]),
         ]
+
+
+def _read_ahead(audience: Audience, spans: Spans) -> dict[int, NDArray[np.void]] | None:
+    """Of a large store, only the pages that the spans lie on are read."""
+    if not audience.txn.backend.pages:
+        return None
+    from zrstream.index.store.read_ahead import speech_around  # it needs numba, which is slow to import
+
+    return speech_around(audience.txn, spans, 0)
 
 
 def listed(words: Words) -> Occurrences:

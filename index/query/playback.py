@@ -25,7 +25,7 @@ IDLE_S = 60.0
 class _Tape:
     """An open file, and how far it has been read."""
 
-    blocks: Generator[Samples, None, None]
+    blocks: Generator[Samples]
     ahead: Samples = field(default_factory=lambda: np.zeros(0, np.float32))
     used: float = 0.0
 

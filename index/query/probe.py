@@ -18,6 +18,7 @@ from zrstream.index.query.audience import Asking, Audience
 from zrstream.index.query.candidates import NEIGHBOURS, likely_places
 from zrstream.index.query.names import Names
 from zrstream.index.query.search import MAX_QUERY_S, MIN_QUERY_FRAMES, Hit, Query, stored_query
+from zrstream.index.store.disk import exists
 from zrstream.index.store.patch_index import PatchIndex
 from zrstream.index.store.records import Recording, printable
 from zrstream.index.store.transaction import Transaction
@@ -35,7 +36,7 @@ def probe(
     asking: Asking, index: PatchIndex, model: ModelSource, audio: str, span: tuple[float, float], channel: str
 ) -> Query:
     """Stored frames if the store has this audio; else the span is decoded and encoded."""
-    path, (start_s, end_s), named = Path(audio), span, not Path(audio).exists()
+    path, (start_s, end_s), named = Path(audio), span, not exists(Path(audio))
     with asking() as audience:
         if not named:
             digest = _known_digest(audience.txn, path)
@@ -52,7 +53,7 @@ def probe(
             options = [_stored(audience, each, span, named) for each in recordings if channel in ("", each.channel)]
             if found := [option for option in options if option]:
                 stored, channel = max(found, key=lambda option: len(option[0].frames))
-        if stored and (len(stored.frames) >= MIN_QUERY_FRAMES or not path.exists()):
+        if stored and (len(stored.frames) >= MIN_QUERY_FRAMES or not exists(path)):
             return stored
         heard = _heard(asking, index, model, path, start_s, end_s, channel)
         return replace(heard, own=stored.own, origin=None) if stored else heard

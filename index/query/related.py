@@ -9,7 +9,7 @@ import scipy.sparse
 from zrstream.errors import UsageError
 from zrstream.extent import ENDLESS, Extent
 from zrstream.graph.occurrence import Occurrences, confidence
-from zrstream.groups import mean_by_group
+from zrstream.groups import mean_by_group, taken
 from zrstream.index.ingest.file_states import recordings_of
 from zrstream.index.query.audience import GUARD_FRAMES, Asking, Audience
 from zrstream.index.query.names import Names
@@ -53,7 +53,7 @@ class _Recordings:
             for rows in rows_in(txn, recording, (start - GUARD_FRAMES, end + GUARD_FRAMES))
         ]
         heard = inventory.evidence()[0]
-        self.heard: Occurrences = heard[~spans_touch(heard["span"], closed)] if closed else heard
+        self.heard: Occurrences = taken(heard, ~spans_touch(heard["span"], closed)) if closed else heard
         self.recordings: list[Recording] = []
         if len(known) < 2 or not len(self.heard):
             return

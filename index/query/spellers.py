@@ -88,12 +88,12 @@ class Spellers:
         number = self.collections.at(recording, extent) if self.lessons else None
         return self.lessons[number].speller if number in self.lessons else ""
 
-    def load(self, digest: str) -> "Speller":
+    def load(self, digest: str) -> Speller:
         if digest not in self._loaded:
             self._loaded[digest] = _load(self._txn.spellers[digest].tobytes())
         return self._loaded[digest]
 
-    def passages(self) -> "list[tuple[Speller, list[int]]]":
+    def passages(self) -> list[tuple[Speller, list[int]]]:
         """Each speller, with the passages of its collection."""
         found: dict[str, list[int]] = {}
         for passage, info in self._txn.passages.items() if self.lessons else ():
@@ -103,7 +103,7 @@ class Spellers:
 
 
 @lru_cache(LOADED_SPELLERS)
-def _load(raw: bytes) -> "Speller":
+def _load(raw: bytes) -> Speller:
     from zrstream.spelling.speller import Speller
 
     return Speller.from_bytes(raw)

@@ -6,13 +6,17 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
+from numpy.typing import NDArray
 
 from zrstream.extent import ENDLESS, Extent, touches, without
+from zrstream.groups import slices
 from zrstream.index.query.audience import Audience
 from zrstream.index.store.records import Recording
+from zrstream.index.store.transaction import MIXTURE
 from zrstream.timebase import FRAME_RATE
 
 MAX_PAUSE_FRAMES = 15 * FRAME_RATE  # inside a stretch; a longer gap may hold speech with no clear topic
+MAIN = np.dtype([("recording", int), ("passage", int), ("topic", int), ("weight", float), ("frames", float)])
 
 
 @dataclass(frozen=True)
@@ -26,23 +30,39 @@ class Mixed:
     topics: list[tuple[int, float]]  # with their weights, the heaviest first
     assigned: bool  # a person gave the topic
 
-    def outside(self, holes: list[Extent]) -> "list[Mixed]":
+    def outside(self, holes: list[Extent]) -> list[Mixed]:
         density = self.frames / (self.end - self.start)
         parts = without([(self.start, self.end)], holes)
         return [replace(self, start=start, end=end, frames=density * (end - start)) for start, end in parts]
 
 
-def stretches_of(audience: Audience, passage: int, main_only: bool = False) -> Iterator[Mixed]:
+def stretches_of(audience: Audience, passage: int) -> Iterator[Mixed]:
     """What the audience may hear of a passage's stretches."""
     if (recording := audience.recording_of(passage)) is None or (rows := audience.txn.mixtures.get(passage)) is None:
         return
     closed = audience.closed(recording)
-    if main_only:
-        rows = rows[rows["first"].searchsorted(rows["first"]) == np.arange(len(rows))]
     for (_, frames, start, end), group in groupby(rows.tolist(), lambda row: row[:4]):
         topics = list(group)
         stretch = Mixed(recording, start, end, frames, [row[4:6] for row in topics], topics[0][6])
         yield from stretch.outside(closed) if closed else [stretch]
+
+
+def main_topics(audience: Audience) -> tuple[list[Recording], NDArray[np.void]]:
+    """The recordings, and a `MAIN` for each stretch of the archive that the audience may hear any of."""
+    recordings = sorted(audience.recordings(), key=lambda recording: recording.passages[0])
+    owners = [(n, passage) for n, recording in enumerate(recordings) for passage in recording.passages]
+    parts = audience.txn.mixtures.each(passage for _, passage in owners)
+    rows = np.frombuffer(b"".join(parts), MIXTURE)
+    places = np.repeat(np.array(owners, np.int64).reshape(-1, 2), [len(part) // MIXTURE.itemsize for part in parts], 0)
+    firsts = np.flatnonzero(np.diff(places[:, 1] << 32 | rows["first"], prepend=-1))
+    found, rows = np.empty(len(firsts), MAIN), rows[firsts]
+    found["recording"], found["passage"] = places[firsts].T
+    found["topic"], found["weight"], found["frames"] = rows["topic"], rows["weight"], rows["frames"]
+    for n, part in slices(found["recording"]):
+        if closed := audience.closed(recordings[n]):
+            extents = rows[["start", "end"]][part].tolist()
+            found["frames"][part] *= [sum(b - a for a, b in without([e], closed)) / (e[1] - e[0]) for e in extents]
+    return recordings, found[found["frames"] > 0]
 
 
 def timeline(audience: Audience, recording: Recording) -> list[Mixed]:

@@ -2,13 +2,13 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from zrstream.arrays import Ints
 from zrstream.graph.occurrence import Occurrences
-from zrstream.groups import slices
 from zrstream.index.query.queries import MIN_SPEECH_S
 from zrstream.index.refresh import guidance, lexicon
 from zrstream.index.refresh.fold_in import VOCABULARY
@@ -20,7 +20,7 @@ from zrstream.index.refresh.stretches import Stretches, published_cuts, subject_
 from zrstream.index.refresh.summaries import Summariser
 from zrstream.index.store.database import Store
 from zrstream.index.store.records import Snapshot
-from zrstream.span import passage_of, row_of
+from zrstream.span import pack, row_of
 from zrstream.spread import Spread
 from zrstream.timebase import FRAME_RATE
 from zrstream.topics.bag import Bags, bags_of_terms, weigh
@@ -60,7 +60,7 @@ def draft_snapshot(store: Store, model: str, threads: int = 1) -> Draft:
     if last and start in ("kept", "warm"):
         snapshot.cold_frames = last.cold_frames
     placed = list(constraints.values())
-    fitter = _model(store, model, counted, inventory.passages, stretches)
+    fitter = _model(store, model, counted, inventory.passages, stretches, speech.spread)
     fitted = fit_topics(bags, fitter, wanted, previous, start, header.next_topic, placed, stretches.voices)
     if fitted is None:
         return draft
@@ -71,7 +71,7 @@ def draft_snapshot(store: Store, model: str, threads: int = 1) -> Draft:
     draft.vocabulary["term"] = topics.terms
     draft.vocabulary["weight"] = bags.weights[np.searchsorted(bags.terms, topics.terms)]
     (snapshot.topics, snapshot.public), draft.hierarchy = speech.spread.both(
-        lambda: summariser.outlines(counted, stretches, bags, topics, speech.fetch),
+        lambda: summariser.outlines(counted, stretches, bags, topics, speech),
         lambda: hierarchy(bags, topics.mixtures),
     )
     _fold_in_replays(topics, draft.vocabulary, replayed, stretches, bags)
@@ -88,17 +88,19 @@ def _start(last: Snapshot | None, new: Snapshot, stretches: int, corrections: li
     return "either" if stretches <= ALWAYS_COLD or last.wanted != new.wanted or grown else "warm"
 
 
-def _model(store: Store, name: str, occurrences: Occurrences, passages: Ints, stretches: Stretches) -> Model:
+def _model(
+    store: Store, name: str, occurrences: Occurrences, passages: Ints, stretches: Stretches, spread: Spread
+) -> Model:
     if name == "terms":
-        return plsa_on_terms
+        return partial(plsa_on_terms, spread=spread)
     links = lexicon.read_links(store, passages, passages)
     models = LinkModels(links, occurrences, stretches.starts)
     return models.plsa if name == "plsa" else models.lltm
 
 
 def _by_passage(terms: Lexicon) -> dict[int, Occurrences]:
-    parts = dict(slices(passage_of(terms.occurrences["span"])))
-    return {passage: terms.occurrences[parts.get(passage, slice(0))] for passage in terms.changed.tolist()}
+    edges = np.searchsorted(terms.occurrences["span"], pack(terms.changed[:, None] + [0, 1], 0, 0))
+    return {n: terms.occurrences[a:b] for n, (a, b) in zip(terms.changed.tolist(), edges.tolist(), strict=True)}
 
 
 def _fold_in_replays(

@@ -28,7 +28,7 @@ def speech_of(store: Store, inventory: Inventory, spread: Spread = ALONE) -> Spe
     @contextmanager
     def lend(spans: Spans) -> Iterator[Fetch]:
         with store.read() as txn:
-            found = speech_around(txn, spans, ALONE_FRAMES, spread)
+            found = speech_around(txn, spans, ALONE_FRAMES)
             yield lambda passage: found.get(passage, SILENCE)
 
     return Speech(inventory.passages, inventory.sizes, inventory.voices, fetch, lend, spread)

@@ -7,7 +7,8 @@ import numpy as np
 
 from zrstream.arrays import Floats, Ints, Mask
 from zrstream.graph.interval import terms_among
-from zrstream.graph.occurrence import OCCURRENCE, Occurrences
+from zrstream.graph.occurrence import Occurrences
+from zrstream.groups import taken
 from zrstream.index.decisions import labels, placing
 from zrstream.index.store.records import PassageInfo
 from zrstream.index.store.transaction import Transaction
@@ -29,8 +30,7 @@ class Inventory:
     @classmethod
     def of(cls, txn: Transaction) -> Self:
         infos = dict(txn.passages.items())
-        parts = (txn.occurrences.get(passage) for passage in infos)
-        occurrences = np.frombuffer(b"".join(part.data for part in parts if part is not None), OCCURRENCE)
+        occurrences = txn.occurrences.joined(infos, scattered=True)
         hidden = [placing.spans_of(txn, label.places) for label in txn.labels.values() if label.hidden]
         heard = [np.array(spans, np.int64) for spans in hidden if spans]
         published = occurrences["span"][np.isin(occurrences["term"], labels.hidden_terms(txn)) if heard else slice(0)]
@@ -38,7 +38,7 @@ class Inventory:
             infos,
             np.array(list(infos), np.int64),
             np.array([info.frames for info in infos.values()], np.int64),
-            np.array(list(txn.voices.values())) if infos else np.zeros((0, 0), np.float32),
+            txn.voices.joined(infos, scattered=True).reshape(len(infos), -1) if infos else np.zeros((0, 0), np.float32),
             occurrences,
             dict(txn.replays.items()),
             heard,
@@ -47,10 +47,10 @@ class Inventory:
 
     def evidence(self) -> tuple[Occurrences, Occurrences]:
         """The occurrences that count, and those that are only replays. Hidden sounds are in neither."""
-        heard = self.occurrences[~self._is_hidden()] if self.hidden else self.occurrences
+        heard = taken(self.occurrences, ~self._is_hidden()) if self.hidden else self.occurrences
         sizes = dict(zip(self.passages.tolist(), self.sizes.tolist(), strict=True))
         silent = muted(heard["span"].copy(), self.replays, sizes)
-        return heard[~silent] if silent.any() else heard, heard[silent]
+        return taken(heard, ~silent) if silent.any() else heard, heard[silent]
 
     def _is_hidden(self) -> Mask:
         """Every term that is mostly a hidden sound, and whatever else overlaps one."""

@@ -13,7 +13,7 @@ from zrstream.index.query.spellings import Keyword, distinct_keywords
 from zrstream.index.query.word_list import topics_at
 from zrstream.index.store.database import Store
 from zrstream.index.store.records import Orthography, Spelling, SummaryClip
-from zrstream.index.store.speech import extents_of, occurrences_of, times_of
+from zrstream.index.store.speech import occurrences_of, times_of
 from zrstream.span import Spans, end_of, passage_of, start_of
 from zrstream.spelling.naming import name
 from zrstream.topics.summary import whole_words, wpmi
@@ -89,12 +89,8 @@ class Writing:
 
 def _open_topics_at(audience: Audience, spans: Spans) -> Ints:
     """The main topic at some spans of one passage; 0 where there is none, or the audience may not hear them."""
-    if (recording := audience.recording_of(passage := int(passage_of(spans[0])))) is None:
-        return np.zeros(len(spans), np.int64)
-    topics = topics_at(audience.txn, passage, spans)
-    if audience.closed(recording):
-        topics *= audience.allows(recording, *extents_of(audience.txn, passage, spans))
-    return topics
+    passage = int(passage_of(spans[0]))
+    return topics_at(audience.txn, passage, spans) * audience.hears(passage, spans)
 
 
 def _ranked(audience: Audience, limit: int) -> tuple[list[int], dict[int, list[int]]]:
@@ -106,7 +102,7 @@ def _ranked(audience: Audience, limit: int) -> tuple[list[int], dict[int, list[i
         pairs.append(distinct(_open_topics_at(audience, found["span"]) << 32 | found["term"]))
     commonest = np.argsort(-sizes, kind="stable")[:COMMONEST].tolist()
     heard, counts = np.unique(np.concatenate(pairs), return_counts=True)  # in how many passages
-    terms, shares, pools = heard & 0xFFFFFFFF, counts / max(1, counts.sum()), {}
+    terms, shares, pools = heard & 0xFFFFFFFF, counts / max(1, int(counts.sum())), {}
     totals = np.bincount(terms, shares)
     for topic, part in slices(heard >> 32):
         merit = wpmi(shares[part], totals[terms[part]], shares[part].sum())

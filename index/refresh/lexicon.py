@@ -12,7 +12,7 @@ from zrstream.graph.link import LINK, Links
 from zrstream.graph.occurrence import OCCURRENCE, SURE, Occurrences, confidence
 from zrstream.graph.template import Speech
 from zrstream.graph.term import find_terms
-from zrstream.groups import distinct, is_in, slices
+from zrstream.groups import distinct, opaque, slices, taken
 from zrstream.index.store import link_graph
 from zrstream.index.store.database import Store
 from zrstream.span import passage_of
@@ -22,7 +22,6 @@ HOUR = 3600 * FRAME_RATE
 WHOLE = 8 * HOUR  # up to here, clustering all the speech again costs little
 REVISITED = 2  # × the new speech; so each hour is clustered again whenever the archive has grown by half
 MAX_WINDOW = 12 * HOUR  # more at once would take too much memory
-RAW = np.dtype(f"V{OCCURRENCE.itemsize}")
 READ_PASSAGES = 200  # in one transaction
 
 
@@ -70,8 +69,9 @@ def _due(speech: Speech, new: int, cursor: int) -> tuple[Ints, int]:
 
 def _clustered(store: Store, speech: Speech, window: Ints, old: Lexicon) -> Lexicon:
     """Cluster a window of passages. A new term keeps the id of the old one that it mostly is there."""
-    inside = is_in(passage_of(old.occurrences["span"]), window)
-    before, fixed = (old.occurrences.view(RAW)[part].view(OCCURRENCE) for part in (inside, ~inside))
+    (in_window := np.zeros(speech.passages[-1] + 2, bool))[window] = True
+    inside = in_window.take(passage_of(old.occurrences["span"]), mode="clip")
+    before, fixed = taken(old.occurrences, inside), taken(old.occurrences, ~inside)
     found = find_terms(read_links(store, window, speech.passages), speech, window, fixed, old.next_term)
     founded = found[is_new := found["term"] >= old.next_term]
     labels, groups = np.unique(founded["term"], return_inverse=True)
@@ -82,7 +82,7 @@ def _clustered(store: Store, speech: Speech, window: Ints, old: Lexicon) -> Lexi
     fitting, sizes = (was >= 0) & (confidence(founded) >= SURE), np.bincount(old.occurrences["term"])
     moved = Counter(zip(was[fitting].tolist(), groups[fitting].tolist(), strict=True))
     successors = {term: int(ids[n]) for term, n in lineage.successors.items() if 2 * moved[term, n] > sizes[term]}
-    merged = np.insert(fixed.view(RAW), np.searchsorted(fixed["span"], found["span"]), found.view(RAW)).view(OCCURRENCE)
+    merged = np.insert(opaque(fixed), np.searchsorted(fixed["span"], found["span"]), opaque(found)).view(OCCURRENCE)
     strays = np.flatnonzero(np.isin(merged["term"], list(successors)))  # what is left of an ended term follows it
     merged["term"][strays] = [successors[term] for term in merged["term"][strays].tolist()]
     return Lexicon(

@@ -104,7 +104,7 @@ def _sentences(txn: Transaction, own: Written) -> Iterator[tuple[Frames, str]]:
     return ((frames_in(txn, recording, (line.start, line.end)), line.text) for recording, line in own)
 
 
-def _spell(store: Store, public: bool, spelt: "Spelt") -> bool:
+def _spell(store: Store, public: bool, spelt: Spelt) -> bool:
     """False if speech was closed meanwhile."""
     from zrstream.index.refresh.keywords import Writing
 

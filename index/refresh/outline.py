@@ -1,10 +1,10 @@
 """Each topic's size and main recordings, counted from the speech that an audience may hear."""
 
-from collections import Counter, defaultdict
+import numpy as np
 
 from zrstream.encoder.passage import voice_gap
 from zrstream.index.query.audience import Audience
-from zrstream.index.query.timeline import stretches_of
+from zrstream.index.query.timeline import main_topics
 from zrstream.index.store.records import Outline
 from zrstream.index.store.transaction import Transaction
 
@@ -26,23 +26,17 @@ def count_topics(txn: Transaction) -> None:
 
 
 def _counted(audience: Audience, outlines: list[Outline]) -> list[Outline]:
-    frames: dict[int, float] = defaultdict(float)
-    speech: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-    passages = defaultdict(list)
-    for passage in audience.txn.mixtures.keys():  # noqa: SIM118
-        for stretch in stretches_of(audience, passage, main_only=True):
-            (topic, weight), recording = stretch.topics[0], stretch.recording.id
-            frames[topic] += stretch.frames
-            speech[topic][recording] += stretch.frames * weight
-            passages[topic].append(passage)
-    counted, total = [], sum(frames.values()) or 1
-    for topic, clips in ((outline.id, outline.clips) for outline in outlines):
-        main = Counter(speech[topic]).most_common(MAIN_RECORDINGS)
-        alone = main and main[0][1] >= MOSTLY * sum(speech[topic].values())
-        rests_on = "one recording" if alone else "one voice" if _is_one_voice(audience.txn, passages[topic]) else ""
-        counted.append(
-            Outline(topic, clips, frames[topic] / total, len(speech[topic]), [each for each, _ in main], rests_on)
-        )
+    recordings, rows = main_topics(audience)
+    counted, total = [], rows["frames"].sum() or 1
+    for outline in outlines:
+        own = rows[rows["topic"] == outline.id]
+        heard, which = np.unique(own["recording"], return_inverse=True)
+        speech = np.bincount(which, own["frames"] * own["weight"])
+        main = [recordings[n].id for n in heard[np.argsort(-speech, kind="stable")[:MAIN_RECORDINGS]]]
+        alone = main and speech.max() >= MOSTLY * speech.sum()
+        passages, share = own["passage"].tolist(), float(own["frames"].sum() / total)
+        rests_on = "one recording" if alone else "one voice" if _is_one_voice(audience.txn, passages) else ""
+        counted.append(Outline(outline.id, outline.clips, share, len(heard), main, rests_on))
     return sorted(counted, key=lambda outline: -outline.share)
 
 

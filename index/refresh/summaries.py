@@ -3,15 +3,17 @@
 import numpy as np
 
 from zrstream.graph.occurrence import Occurrences
-from zrstream.graph.shape import Fetch
+from zrstream.graph.template import Speech
+from zrstream.groups import taken
 from zrstream.index.query.audience import GUARD_FRAMES, Audience
 from zrstream.index.refresh.inventory import Inventory
 from zrstream.index.refresh.stretches import Stretches
 from zrstream.index.store.records import Outline, SummaryClip
 from zrstream.index.store.speech import rows_in
 from zrstream.index.store.transaction import Transaction
-from zrstream.span import end_of, passage_of, run_of, spans_touch, start_of
+from zrstream.span import length_of, passage_of, rows_of_sorted, run_of, spans_touch, start_of
 from zrstream.topics.bag import Bags
+from zrstream.topics.hierarchy import typical
 from zrstream.topics.plsa import Topics
 from zrstream.topics.summary import PAUSE_FRAMES, summarise, whole_words
 
@@ -34,18 +36,21 @@ class Summariser:
         ]
 
     def outlines(
-        self, counted: Occurrences, stretches: Stretches, bags: Bags, topics: Topics, fetch: Fetch
+        self, counted: Occurrences, stretches: Stretches, bags: Bags, topics: Topics, speech: Speech
     ) -> tuple[list[Outline], list[Outline]]:
         """For the curator and for others, with only their clips filled in."""
         recordings = np.unique([place.sound for place in stretches.places], return_inverse=True)[1]
         hidden = [span for spans in self._inventory.hidden for span in spans[:AVOIDED].tolist()]
-        avoided = [fetch(passage_of(span))[start_of(span) : end_of(span)] for span in hidden]
+        avoided = [speech.around(span) for span in hidden]
+
+        read = typical(topics.mixtures)[1]
+        counted = counted if read.all() else taken(counted, read[rows_of_sorted(stretches.starts, counted["span"])])
 
         def without(closed: list[tuple[int, int]]) -> list[Outline]:
-            allowed = counted[~spans_touch(counted["span"], closed)] if closed else counted
-            chosen = summarise(allowed, bags, stretches.starts, recordings, topics.mixtures, fetch, avoided)
+            allowed = taken(counted, ~spans_touch(counted["span"], closed)) if closed else counted
+            chosen = summarise(allowed, bags, stretches.starts, recordings, topics.mixtures, speech.around, avoided)
             return [
-                Outline(topic, [_clip(span, term, fetch) for span, term in clips[["span", "term"]].tolist()])
+                Outline(topic, [_clip(span, term, speech) for span, term in clips[["span", "term"]].tolist()])
                 for topic, clips in zip(topics.ids.tolist(), chosen, strict=True)
             ]
 
@@ -53,6 +58,7 @@ class Summariser:
         return own, own if self._closed[1] == self._closed[0] else without(self._closed[1])
 
 
-def _clip(span: int, term: int, fetch: Fetch) -> SummaryClip:
-    start, end = whole_words(fetch(passage_of(span))["time"], start_of(span), end_of(span))
+def _clip(span: int, term: int, speech: Speech) -> SummaryClip:
+    first = min(start_of(span), PAUSE_FRAMES + 1)
+    start, end = whole_words(speech.around(span, PAUSE_FRAMES + 1)["time"], first, first + length_of(span))
     return SummaryClip(passage_of(span), term, start, end)

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import lmdb
 
 from zrstream.index.store.pages import Pages
+from zrstream.spread import Spread
 
 Raw = bytes | memoryview
 
@@ -17,7 +18,7 @@ class Backend(Protocol):
 
     def get(self, key: bytes) -> Raw | None: ...
 
-    def scattered(self, keys: Sequence[bytes], whole: bool) -> Sequence[Raw | None]:
+    def scattered(self, keys: Sequence[bytes], whole: bool, spread: Spread) -> Sequence[Raw | None]:
         """As `get`, but without waiting for the disk if it can be helped. Those wanted `whole` are asked for."""
 
     def has(self, key: bytes) -> bool: ...
@@ -30,15 +31,15 @@ class Backend(Protocol):
 
 
 class Direct:
-    def __init__(self, raw: "lmdb.Transaction[Any]", pages: Pages | None = None) -> None:
+    def __init__(self, raw: lmdb.Transaction[Any], pages: Pages | None = None) -> None:
         self._raw, self.pages = raw, pages
 
     def get(self, key: bytes) -> Raw | None:
         return self._raw.get(key)
 
-    def scattered(self, keys: Sequence[bytes], whole: bool) -> Sequence[Raw | None]:
+    def scattered(self, keys: Sequence[bytes], whole: bool, spread: Spread) -> Sequence[Raw | None]:
         if whole and self.pages and (root := self.pages.root_of(self._raw.id() - 1)):
-            self.pages.untouched(root, keys, whole)  # as they were before this transaction wrote any
+            self.pages.located(root, keys, whole, spread)  # as they were before this transaction wrote any
         return list(map(self.get, keys))
 
     def has(self, key: bytes) -> bool:
@@ -61,13 +62,13 @@ class Direct:
 class Mapped(Direct):
     """A read transaction: all that it sees lies in the file."""
 
-    def __init__(self, raw: "lmdb.Transaction[Any]", pages: Pages | None) -> None:
+    def __init__(self, raw: lmdb.Transaction[Any], pages: Pages | None) -> None:
         super().__init__(raw, pages)
         self._root = pages.root_of(raw.id()) if pages else None
 
-    def scattered(self, keys: Sequence[bytes], whole: bool) -> Sequence[Raw | None]:
+    def scattered(self, keys: Sequence[bytes], whole: bool, spread: Spread) -> Sequence[Raw | None]:
         if self.pages and self._root:
-            return self.pages.untouched(self._root, keys, whole)
+            return self.pages.untouched(self._root, keys, whole, spread)
         return list(map(self.get, keys))
 
 
@@ -81,8 +82,8 @@ class Overlay:
     def get(self, key: bytes) -> Raw | None:
         return self._changes[key] if key in self._changes else self._under.get(key)
 
-    def scattered(self, keys: Sequence[bytes], whole: bool) -> Sequence[Raw | None]:
-        stored = iter(self._under.scattered([key for key in keys if key not in self._changes], whole))
+    def scattered(self, keys: Sequence[bytes], whole: bool, spread: Spread) -> Sequence[Raw | None]:
+        stored = iter(self._under.scattered([key for key in keys if key not in self._changes], whole, spread))
         return [self._changes[key] if key in self._changes else next(stored) for key in keys]
 
     def has(self, key: bytes) -> bool:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import lmdb
 from msgspec.structs import replace
@@ -22,8 +22,6 @@ from zrstream.index.store.pages import Pages
 from zrstream.index.store.records import FORMAT, Header
 from zrstream.index.store.table import TEXT, Table, as_json
 from zrstream.index.store.transaction import Transaction
-
-T = TypeVar("T")
 
 FORMAT_KEY = b"meta/header"  # bare JSON in every format, so that any release can tell what it has before it
 COMMITTING = ".committing"
@@ -91,7 +89,7 @@ class Store:
         return self._pages if self._pages.are_many else None
 
     @contextmanager
-    def raw(self) -> Iterator["lmdb.Transaction[Any]"]:
+    def raw(self) -> Iterator[lmdb.Transaction[Any]]:
         """A reader that LMDB cannot list keeps writers out in its own way."""
         guard = nullcontext() if self.writable else self.at_rest()
         with explained(self.path), guard, self._env.begin(buffers=True) as raw:
@@ -122,7 +120,7 @@ class Store:
             with ledger.ahead_of_commit(self.path, txn) if txn.header.consents != before.consents else nullcontext():
                 self._commit(raw)
 
-    def _commit(self, raw: "lmdb.Transaction[Any]") -> None:
+    def _commit(self, raw: lmdb.Transaction[Any]) -> None:
         open_private(self.path / COMMITTING, flags=0).close()
         last = self._env.info()["last_txnid"]
         raw.commit()
@@ -144,7 +142,7 @@ class Store:
         if not self.writable:
             raise StoreError("this store can be read but not changed: check its rights, and that its disk has room")
 
-    def change(self, work: Callable[[Transaction], T]) -> T:
+    def change[T](self, work: Callable[[Transaction], T]) -> T:
         """Do long work beside the store, then write it in a moment. If its ground has shifted, it is done again."""
         while True:
             with suppress(OutdatedError):

@@ -18,10 +18,10 @@ NETWORK_DISKS = frozenset(_SHARED.split())
 
 
 def exists(path: Path) -> bool:
-    """Unlike `Path.exists` from Python 3.14 on, this does not take a refusal or a failing disk for absence."""
+    """Unlike `Path.exists`, this does not take a refusal or a failing disk for absence."""
     try:
         path.stat()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return False
     return True
 

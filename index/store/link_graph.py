@@ -8,7 +8,7 @@ import numpy as np
 from zrstream.arrays import Ints, Mask
 from zrstream.extent import Extent
 from zrstream.graph.link import LINK, Links, regions_of
-from zrstream.groups import distinct, is_in
+from zrstream.groups import distinct, is_in, taken
 from zrstream.index.store.transaction import Transaction
 from zrstream.span import Spans, passage_at, passage_of, run_of, spans_touch
 from zrstream.spread import ALONE, Spread, blocks
@@ -17,14 +17,13 @@ KEY_SHIFT = 16  # a span less its length and the low byte of its start
 KEYS_PER_PASSAGE = 256
 BLOCK_LINKS = 20_000  # that one thread merges at a time
 REMOVED_RECORDS = 2000  # at a time
-RAW = np.dtype(f"V{LINK.itemsize}")  # numpy copies these many times as fast
 REACH = 32 << 8  # as a difference of spans: a region's interval starts no further from it than this
 
 
-def near(txn: Transaction, regions: Spans) -> Links:
+def near(txn: Transaction, regions: Spans, spread: Spread = ALONE) -> Links:
     """The stored links of every interval that one of `regions` might join, and of its neighbours."""
     keys = distinct(np.concatenate([(regions - REACH).clip(0), regions + REACH]) >> KEY_SHIFT)
-    return txn.links.joined(keys.tolist(), scattered=True)
+    return txn.links.joined(keys.tolist(), scattered=True, spread=spread)
 
 
 def add(txn: Transaction, stored: Links, new: Links, spread: Spread = ALONE) -> None:
@@ -57,7 +56,7 @@ def links_of(txn: Transaction, first: int, stop: int, alive: Ints | None = None)
     links = _joined(txn.links.values(first * KEYS_PER_PASSAGE, stop * KEYS_PER_PASSAGE))
     if alive is None:
         return links
-    links = links.view(RAW)[is_in(passage_of(links["other"]), alive)].view(LINK)
+    links = taken(links, is_in(passage_of(links["other"]), alive))
     blanks = [run_of(passage, *blank) for passage, runs in txn.blanks.items() for blank in runs]
     return links[~_in_runs(links, blanks)] if blanks else links
 
@@ -74,7 +73,7 @@ def remove(txn: Transaction, runs: list[Extent]) -> None:
         held = txn.links.joined(keys.tolist(), scattered=True)
         gone = is_in(passage_of(held["interval"]), passages) | is_in(passage_of(held["other"]), passages)
         gone[gone] = _in_runs(held[gone], runs)
-        kept = held.view(RAW)[~gone].view(LINK)
+        kept = taken(held, ~gone)
         for key, raw in _records(kept, distinct(held["interval"][gone] >> KEY_SHIFT)):
             txn.links.put_encoded(key, raw) if len(raw) else txn.links.discard(key)
 
@@ -85,4 +84,4 @@ def _in_runs(links: Links, runs: list[Extent]) -> Mask:
 
 
 def _joined(parts: Iterable[Links]) -> Links:
-    return np.frombuffer(b"".join(parts), LINK)  # type: ignore[arg-type]
+    return np.frombuffer(b"".join(parts), LINK)

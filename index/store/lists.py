@@ -25,7 +25,7 @@ class Lists:
         self.index = index
 
     @staticmethod
-    def of(quantiser: Quantiser) -> "Lists":
+    def of(quantiser: Quantiser) -> Lists:
         index = faiss.deserialize_index(quantiser)
         return FastLists(index) if isinstance(index, faiss.IndexIVF) else Lists(index)
 

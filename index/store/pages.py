@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import struct
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -11,11 +12,13 @@ from typing import Any
 import lmdb
 import numpy as np
 
-from zrstream.arrays import address_of
+from zrstream.arrays import Ints, address_of
 from zrstream.index.store.environment import MAP_BYTES
+from zrstream.spread import Spread
 
 HEAD = struct.Struct("<128xQ8xQ")  # each of the first two pages gives a transaction's root page, and its id
 SMALL_BYTES = 1 << 28  # such a store soon lies whole in the page cache
+BLOCK_KEYS = 1000  # that one thread looks up at a time
 WholeMap = ctypes.c_char * MAP_BYTES
 
 _libc = ctypes.CDLL(None)
@@ -24,8 +27,9 @@ _libc = ctypes.CDLL(None)
 class Pages:
     """The map of an open store. `raw` reads it, and sees at least one key."""
 
-    def __init__(self, environment: lmdb.Environment, raw: "lmdb.Transaction[Any]") -> None:
-        self._environment, self._size, self._advice = environment, environment.stat()["psize"], mmap.MADV_NORMAL
+    def __init__(self, environment: lmdb.Environment, raw: lmdb.Transaction[Any]) -> None:
+        self._environment, self._size = environment, environment.stat()["psize"]
+        self._guard, self._at_random = threading.Lock(), 0  # how many are reading at random
         self._start = 0  # unknown: a store from a machine with larger pages is not mapped on multiples of its own
         if environment.lib_version() < (1, 0) and self._size <= mmap.PAGESIZE and sys.byteorder == "little":
             with raw.cursor() as cursor:
@@ -45,16 +49,19 @@ class Pages:
     @contextmanager
     def at_random(self) -> Iterator[None]:
         """Meanwhile, a page that has to be read comes alone. The system would read a hundred more with it."""
-        before = self._advice
-        self._advise(mmap.MADV_RANDOM)
+        self._advise(+1)
         try:
             yield
         finally:
-            self._advise(before)
+            self._advise(-1)
 
-    def _advise(self, advice: int) -> None:
-        self._advice, size = advice, self._environment.info()["map_size"]
-        _libc.madvise(ctypes.c_void_p(self._start), ctypes.c_size_t(size), advice)
+    def _advise(self, change: int) -> None:
+        with self._guard:
+            before, self._at_random = self._at_random, self._at_random + change
+            if not (before and self._at_random):
+                advice = mmap.MADV_RANDOM if self._at_random else mmap.MADV_NORMAL
+                size = self._environment.info()["map_size"]
+                _libc.madvise(ctypes.c_void_p(self._start), ctypes.c_size_t(size), advice)
 
     @property
     def _file(self) -> memoryview:
@@ -66,16 +73,24 @@ class Pages:
         root, number = HEAD.unpack_from(file := self._file, own)
         return root if number == transaction >= HEAD.unpack_from(file, other)[1] else None
 
-    def untouched(self, root: int, keys: Sequence[bytes], whole: bool) -> list[memoryview | None]:
-        """The values that an open read transaction sees; if they are wanted `whole`, they are on their way.
+    def located(self, root: int, keys: Sequence[bytes], whole: bool, spread: Spread) -> Ints:
+        """The offset and size of values that an open transaction sees. Those wanted `whole` are on their way.
 
         LMDB's binding would wait for every page of each in turn.
         """
-        from zrstream.index.store import tree  # queries must start without numba
+        from zrstream.index.store import advice, tree  # queries must start without numba
+
+        def locate(first: int) -> Ints:
+            places = tree.locate(file, self._size, root, keys[first : first + BLOCK_KEYS])
+            if whole:
+                starts, sizes = places[places[:, 1] > 0].T
+                advice.request(self._start + starts, self._start + starts + sizes)
+            return places
 
         with self.at_random():
-            places = tree.locate(np.frombuffer(file := self._file, np.uint8), self._size, root, keys)
-        if whole:
-            starts, sizes = places[places[:, 0] != tree.ABSENT].T
-            tree.request(self._start + starts, self._start + starts + sizes)
-        return [None if at == tree.ABSENT else file[at : at + size] for at, size in places.tolist()]
+            file = np.frombuffer(self._file, np.uint8)
+            return np.concatenate(spread(locate, range(0, max(1, len(keys)), BLOCK_KEYS)))
+
+    def untouched(self, root: int, keys: Sequence[bytes], whole: bool, spread: Spread) -> list[memoryview | None]:
+        file, places = self._file, self.located(root, keys, whole, spread)
+        return [None if at < 0 else file[at : at + size] for at, size in places.tolist()]

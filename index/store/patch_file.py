@@ -49,12 +49,12 @@ class Entries:
     words: Ints  # patches × (the id, and then the bytes of the code)
 
     @classmethod
-    def joined(cls, parts: "list[Entries]") -> Self:
+    def joined(cls, parts: list[Entries]) -> Self:
         lists = np.concatenate([part.lists for part in parts])
         order = np.argsort(lists.astype(np.uint16), kind="stable")
         return cls(lists[order], np.concatenate([part.words for part in parts]).take(order, axis=0))
 
-    def only(self, kept: NDArray[np.bool_]) -> "Entries":
+    def only(self, kept: NDArray[np.bool_]) -> Entries:
         return self if kept.all() else Entries(self.lists[kept], self.words[kept])
 
 
@@ -119,7 +119,7 @@ class PatchFile:
     def whole(self) -> Coded:
         return Coded(self.blanks, self.sketches(), self.entries(np.arange(len(self._table))))
 
-    def cleaned(self) -> "PatchFile":
+    def cleaned(self) -> PatchFile:
         """With nothing on the disk but what is wanted."""
         if not self.has_unwanted:
             return self

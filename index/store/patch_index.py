@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -24,7 +23,6 @@ from zrstream.spread import ALONE, Spread, blocks
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 PROBES = 12
 QUERIES = 512  # patches that one thread works on at a time; fewer cost more each
@@ -42,7 +40,7 @@ class Asking:
     vectors: Floats
     probed: list[Ints]
 
-    def __getitem__(self, part: slice) -> "Asking":
+    def __getitem__(self, part: slice) -> Asking:
         return Asking(self.centres[part], self.vectors[part], [lists[part] for lists in self.probed])
 
 
@@ -163,7 +161,7 @@ class PatchIndex:
             self._sketches = Addresses({passage: sketch for part in parts for passage, sketch in part.items()})
         return self._sketches
 
-    def _mending(self, work: Callable[[], T]) -> T:
+    def _mending[T](self, work: Callable[[], T]) -> T:
         while True:
             try:
                 return work()

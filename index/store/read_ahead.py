@@ -7,8 +7,8 @@ import numpy as np
 from zrstream.addresses import ADDRESS, Addresses
 from zrstream.frames import ROW
 from zrstream.groups import distinct
+from zrstream.index.store.advice import request
 from zrstream.index.store.transaction import Transaction
-from zrstream.index.store.tree import request
 from zrstream.matching.posteriorgram import Posteriorgram
 from zrstream.span import Spans, end_of, passage_of, start_of
 from zrstream.spread import ALONE, Spread
@@ -25,7 +25,8 @@ class SpeechInPlace(Addresses):
         """With the passages of some spans, unless they are gone. The rows within `reach` of a span are on the way."""
         self.reach(int((passages := passage_of(spans)).max(initial=0)))
         new = distinct(passages[self.table[passages, ADDRESS] == 0]).tolist()
-        self.update({n: rows for n, rows in zip(new, self._txn.speech.scattered(new), strict=True) if rows is not None})
+        found = self._txn.speech.scattered(new, spread=self._spread)
+        self.update({n: rows for n, rows in zip(new, found, strict=True) if rows is not None})
         if self._txn.backend.pages:
             first, count = self.table[passages].T
             starts, ends = first + np.clip([start_of(spans) - reach, end_of(spans) + reach], 0, count) * ROW.itemsize

@@ -21,8 +21,11 @@ def times_of(txn: Transaction, passage: int) -> NDArray[np.int32]:
 
 
 def extents_of(txn: Transaction, passage: int, spans: Any) -> tuple[Any, Any]:
+    return extents_in(times_of(txn, passage), spans)
+
+
+def extents_in(times: NDArray[np.int32], spans: Any) -> tuple[Any, Any]:
     """The start and end on the timeline of a span, or of an array of spans, of one passage."""
-    times = times_of(txn, passage)
     return times[start_of(spans)], times[end_of(spans) - 1] + 1
 
 
@@ -36,7 +39,7 @@ def rows_in(txn: Transaction, recording: Recording, extent: Extent) -> Iterator[
 
 
 def all_occurrences(txn: Transaction) -> Occurrences:
-    return np.frombuffer(b"".join(part.data for part in txn.occurrences.values()), OCCURRENCE)
+    return txn.occurrences.joined(txn.passages.keys(), scattered=True)
 
 
 def occurrences_of(txn: Transaction, terms: list[int]) -> dict[int, Occurrences]:

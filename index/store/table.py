@@ -9,7 +9,7 @@ import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -17,15 +17,13 @@ from numpy.typing import DTypeLike, NDArray
 
 from zrstream.errors import DamageError
 from zrstream.index.store.backend import Backend, Raw
-
-K = TypeVar("K")
-V = TypeVar("V")
+from zrstream.spread import ALONE, Spread
 
 CHECKSUM_BYTES = 4
 
 
 @dataclass(frozen=True)
-class Codec(Generic[V]):
+class Codec[V]:
     encode: Callable[[V], bytes]
     decode: Callable[[Any], V]
 
@@ -36,7 +34,7 @@ TEXT: Codec[str] = Codec(str.encode, lambda raw: str(raw, "utf-8"))
 HASHED: Codec[str] = Codec(lambda name: hashlib.sha256(os.fsencode(name)).digest()[:16], lambda raw: bytes(raw).hex())
 
 
-def as_json(kind: type[V]) -> Codec[V]:
+def as_json[V](kind: type[V]) -> Codec[V]:
     """msgspec's own JSON would refuse the names that are not UTF-8."""
     return Codec(
         lambda record: json.dumps(msgspec.to_builtins(record)).encode(),
@@ -44,7 +42,7 @@ def as_json(kind: type[V]) -> Codec[V]:
     )
 
 
-def as_plain_json(kind: type[V]) -> Codec[V]:
+def as_plain_json[V](kind: type[V]) -> Codec[V]:
     """Several times as fast, for a record that holds no name of a file."""
     return Codec(msgspec.json.encode, msgspec.json.Decoder(kind).decode)
 
@@ -72,8 +70,8 @@ def _verified(key: bytes, raw: Raw) -> memoryview:
     return value
 
 
-class Table(Generic[K, V]):
-    """Values are verified copies, and outlive the transaction, except those of `peek` and `scattered`."""
+class Table[K, V]:
+    """Values are verified copies, and outlive the transaction, except those of `each`, `peek` and `scattered`."""
 
     def __init__(self, backend: Backend, name: str, key: Codec[K], value: Codec[V]) -> None:
         self._backend, self._prefix, self._key, self._value = backend, name.encode() + b"/", key, value
@@ -81,13 +79,15 @@ class Table(Generic[K, V]):
     def get(self, key: K) -> V | None:
         return self._load(self._prefix + self._key.encode(key))
 
-    def joined(self, keys: Iterable[K], scattered: bool = False) -> V:
+    def joined(self, keys: Iterable[K], scattered: bool = False, spread: Spread = ALONE) -> V:
         """The arrays of those keys that have one, end to end."""
+        return self._value.decode(b"".join(self.each(keys, scattered, spread)))
+
+    def each(self, keys: Iterable[K], scattered: bool = False, spread: Spread = ALONE) -> list[Raw]:
+        """The verified bytes of each key, or none. They lie in the map, as those of `peek` do."""
         wholes, backend = [self._prefix + self._key.encode(key) for key in keys], self._backend
-        found = zip(
-            wholes, backend.scattered(wholes, whole=True) if scattered else map(backend.get, wholes), strict=True
-        )
-        return self._value.decode(b"".join([_verified(key, raw) for key, raw in found if raw is not None]))
+        raws = backend.scattered(wholes, True, spread) if scattered else map(backend.get, wholes)
+        return [b"" if raw is None else _verified(key, raw) for key, raw in zip(wholes, raws, strict=True)]
 
     def _load(self, key: bytes) -> V | None:
         raw = self._backend.get(key)
@@ -97,9 +97,9 @@ class Table(Generic[K, V]):
         """The value in the map itself, unverified: drop it before the next write and before the transaction ends."""
         return self._in_place(self._backend.get(self._prefix + self._key.encode(key)))
 
-    def scattered(self, keys: Iterable[K], whole: bool = False) -> list[V | None]:
+    def scattered(self, keys: Iterable[K], whole: bool = False, spread: Spread = ALONE) -> list[V | None]:
         """As `peek`, for many values all over a large store. Unless they are wanted `whole`, none is read yet."""
-        raws = self._backend.scattered([self._prefix + self._key.encode(key) for key in keys], whole)
+        raws = self._backend.scattered([self._prefix + self._key.encode(key) for key in keys], whole, spread)
         return list(map(self._in_place, raws))
 
     def _in_place(self, raw: Raw | None) -> V | None:

@@ -1,6 +1,6 @@
 """The store's tables."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -34,10 +34,9 @@ def _trimmed(raw: Any) -> NDArray[Any]:
 
 SPEECH = Codec(_padded, _trimmed)
 SNAPSHOT, PASSAGE = as_plain_json(records.Snapshot), as_plain_json(records.PassageInfo)
-V = TypeVar("V")
 
 
-def as_wipeable(kind: type[V]) -> Codec[V]:
+def as_wipeable[V](kind: type[V]) -> Codec[V]:
     """JSON in pages of its own, so that none of it is left once it is withdrawn."""
     size = OWN_PAGE_ROWS * ROW.itemsize
     return Codec(

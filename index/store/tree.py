@@ -1,21 +1,18 @@
-"""Reading many scattered values without waiting for the disk at each: finding them, and asking for all their pages.
+"""Finding many scattered values without waiting for the disk at each.
 
 LMDB's own search touches a value, so this follows the B-tree of its version 0.9 itself.
 """
 
-import mmap
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numba import types
 from numpy.typing import NDArray
 
 from zrstream.arrays import Ints, address_of
 from zrstream.errors import DamageError
 from zrstream.groups import distinct
+from zrstream.index.store.advice import request
 from zrstream.kernel import kernel
-from zrstream.spread import ALONE, Spread, blocks
 
 Bytes = NDArray[np.uint8]
 
@@ -24,27 +21,6 @@ PAGE_FLAGS, PAGE_FILL, PAGE_HEADER, BRANCH = 10, 12, 16, 1
 NODE_FLAGS, KEY_SIZE, NODE_HEADER, OWN_PAGES = 4, 6, 8, 1
 MAX_DEPTH = 32
 ABSENT = -1
-BLOCK = 1024  # ranges that one thread asks for at a time
-LONGEST = 128 * 1024  # bytes; Linux may read no more for one request
-
-_madvise: Any = types.ExternalFunction("madvise", types.int32(types.intp, types.intp, types.int32))
-
-
-def request(starts: Ints, ends: Ints, spread: Spread = ALONE) -> None:
-    """Start reading some ranges of addresses, and return without waiting for them."""
-    ranges = np.column_stack([starts & -mmap.PAGESIZE, ends])[np.argsort(starts)]
-    spread(lambda part: _advise(part, mmap.MADV_WILLNEED), blocks(ranges, BLOCK))
-
-
-@kernel()
-def _advise(ranges: Ints, advice: int) -> None:
-    first = last = 0
-    for start, end in ranges:
-        if start > last or end - first > LONGEST:
-            _madvise(first, last - first, advice)
-            first = start
-        last = max(last, end)
-    _madvise(first, last - first, advice)
 
 
 def locate(file: Bytes, page_size: int, root: int, keys: Sequence[bytes]) -> Ints:

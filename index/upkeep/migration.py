@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -76,8 +76,7 @@ def from_format_1(source: Store, target: Path) -> None:
 
 def _copy_arrays(old: Old, store: Store) -> None:
     for table, name in UNCHANGED.items():
-        records = old.items(table)
-        while batch := list(islice(records, BATCH // 20 if table == "speech" else BATCH * 20)):
+        for batch in batched(old.items(table), BATCH // 20 if table == "speech" else BATCH * 20, strict=False):
             with store.write() as txn:
                 for key, value in batch:
                     value = SPEECH.encode(np.frombuffer(value, ROW)) if table == "speech" else value

@@ -79,7 +79,7 @@ def _is_lifting(undo: bool, alone: bool) -> bool:
 
 
 def _lift(
-    archive: "Archive", kind: "ConsentKind", files: list[str], start: Start, end: End, yes: bool, alone: bool
+    archive: Archive, kind: ConsentKind, files: list[str], start: Start, end: End, yes: bool, alone: bool
 ) -> None:
     """Without a terminal to ask on, only the files named are let in unasked."""
     from zrstream.index import Reach
@@ -98,7 +98,7 @@ def _lift(
         log.warning("another %s still covers all or part of %s; `zrstream export decisions` lists them", kind, name)
 
 
-def _import(archive: "Archive", table: Path) -> None:
+def _import(archive: Archive, table: Path) -> None:
     from zrstream.index import printable
     from zrstream.service.commands.label_file import read_access
 

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 Undo = Annotated[bool, Option("--undo", help="Take back the last such correction.")]
 
 
-def advise(archive: "Archive") -> None:
+def advise(archive: Archive) -> None:
     """Point out the decisions that want a second look."""
     for numbers in archive.namesakes():
         options = " ".join(f"--topic {number}" for number in numbers)
@@ -39,7 +39,7 @@ def advise(archive: "Archive") -> None:
         log.info("%d decision(s) have no place at present; `zrstream export decisions` lists them", count)
 
 
-def respell(archive: "Archive") -> None:
+def respell(archive: Archive) -> None:
     """After a change in what may be learned from. The daemon, if there is one, does it in its own time."""
     if archive.spelling_is_due() and not archive.status()["running"]:
         log.info("that is done; now bringing the spelling up to date, which Ctrl-C leaves to the next `index`")
@@ -145,6 +145,6 @@ def _done(outcome: str, numbers: list[int]) -> None:
     log.info("%s; %s takes that back", outcome, " and ".join(f"`zrstream undo {number}`" for number in numbers))
 
 
-def _undo(archive: "Archive", number: int) -> None:
+def _undo(archive: Archive, number: int) -> None:
     archive.undo(number)
     log.info("took back decision %d", number)

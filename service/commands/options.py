@@ -53,7 +53,7 @@ def confirm(question: str, refusal: str) -> None:
     typer.confirm(question, abort=True, err=True)
 
 
-def open_store(store: Path | None, config: Path | None, **flags: Any) -> "Archive":
+def open_store(store: Path | None, config: Path | None, **flags: Any) -> Archive:
     from zrstream.index import Archive
     from zrstream.service.settings import load_settings
 

@@ -78,7 +78,7 @@ class Learner:
         self._again, self._look_until = self._again and not again, self._look_until * (time.time() <= self._look_until)
         return due(self._archive, again, self._settings.settle_s)
 
-    def _finish(self, done: "Future[list[Message]]", now: float) -> None:
+    def _finish(self, done: Future[list[Message]], now: float) -> None:
         # Sentences that trickle in must not keep a core learning all the time.
         self._running, self._not_before = None, now + (now - self._started)
         self._worker.stop()

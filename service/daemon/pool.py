@@ -121,7 +121,7 @@ class ClusterPool:
             ) from error
         except (CancelledError, CommClosedError, ClosedClientError) as error:
             raise ZrstreamError(f"lost the Dask scheduler at {self._address}") from error
-        except (ZrstreamError, OSError):
+        except ZrstreamError, OSError:
             raise
         except Exception as error:  # whatever a worker raised, or Dask in bringing it here
             raise PassingError(f"the cluster failed to read it ({error!r})") from error

@@ -11,12 +11,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any
 
 from zrstream.errors import ZrstreamError
 from zrstream.service.daemon import memory
-
-T = TypeVar("T")
 
 IDLE_S = 0.2  # after which a worker gives back the memory that it has freed
 EXIT_S = 1.0  # for a dying worker to give its own exit status
@@ -56,7 +54,7 @@ class Worker:
     def is_running(self) -> bool:
         return self._process is not None
 
-    def call(
+    def call[T](
         self, function: Callable[..., T], *arguments: Any, hang_s: float, spare_cores: Callable[[], int] = lambda: 0
     ) -> T:
         """`function(*arguments, progress)`, which must call that `Progress` at least every `hang_s`."""

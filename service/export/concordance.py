@@ -25,7 +25,7 @@ COLUMNS = "clip file start end score text guessed sentence_clip sentence_start s
 STEM_CHARACTERS = 40
 
 
-def concordance(reader: Reader, places: Sequence["Spot"], suffix: str = ".wav") -> dict[str, bytes]:
+def concordance(reader: Reader, places: Sequence[Spot], suffix: str = ".wav") -> dict[str, bytes]:
     """The files by name, the table last. A place that the reader may not hear, or that cannot be read, is left out."""
     files, rows = dict[str, bytes](), dict[int, Row]()
     numbered = sorted(enumerate(places, 1), key=lambda each: each[1].file)
@@ -42,14 +42,14 @@ def concordance(reader: Reader, places: Sequence["Spot"], suffix: str = ".wav") 
     return dict(sorted(files.items())) | {TABLE: table.getvalue().encode()}
 
 
-def write_concordance(reader: Reader, places: Sequence["Spot"], folder: Path, suffix: str = ".wav") -> Path:
+def write_concordance(reader: Reader, places: Sequence[Spot], folder: Path, suffix: str = ".wav") -> Path:
     """Returns the path of the table."""
     refuse_existing(reader.outside(folder / TABLE))
     files = concordance(reader, places, suffix)
     return write_new(reader, {folder / name: lambda out, raw=raw: out.write(raw) for name, raw in files.items()})[-1]
 
 
-def concordance_zip(reader: Reader, places: Sequence["Spot"], suffix: str = ".wav") -> bytes:
+def concordance_zip(reader: Reader, places: Sequence[Spot], suffix: str = ".wav") -> bytes:
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as bundle:
         for name, raw in concordance(reader, places, suffix).items():
             bundle.writestr(name, raw)
@@ -57,7 +57,7 @@ def concordance_zip(reader: Reader, places: Sequence["Spot"], suffix: str = ".wa
 
 
 def _entries(
-    reader: Reader, places: dict[int, "Spot"], digits: int, suffix: str
+    reader: Reader, places: dict[int, Spot], digits: int, suffix: str
 ) -> Iterator[tuple[int, Row, dict[str, bytes]]]:
     """The number, the row and the clips of each place in one file."""
     words = {n: Clip(each.file, each.start, each.end, 0, channel=each.channel) for n, each in places.items()}

@@ -11,7 +11,7 @@ from typing import Any
 from zrstream.arrays import Samples
 from zrstream.audio.clip import encode
 from zrstream.errors import AudioError, UsageError
-from zrstream.index import Clip, Reader, fields_of, relink_advice, replacing
+from zrstream.index import Clip, Reader, exists, fields_of, relink_advice, replacing
 from zrstream.service.web import shown
 from zrstream.service.web.page import page_html
 
@@ -81,7 +81,7 @@ def _gather(
             raise AudioError(f"no report was written, and any earlier one is as it was: {problem}. Or give --partial")
         log.warning("%s. Their clips are left out, but for those that the earlier report had", problem)
     paths = {clip: folder / "clips" / f"{each.key}.mp3" for clip, each in heard.items()}
-    paths = {clip: path for clip, path in paths.items() if heard[clip].samples is not None or path.exists()}
+    paths = {clip: path for clip, path in paths.items() if heard[clip].samples is not None or exists(path)}
 
     def playable(clips: list[Clip]) -> list[dict[str, Any]]:
         return [fields_of(clip) | {"audio": f"clips/{paths[clip].name}" if clip in paths else None} for clip in clips]

@@ -28,6 +28,14 @@ def test_kernels_run_where_they_cannot_be_cached(tmp_path, trouble):
     assert result.stdout == b"42\n", result.stderr
 
 
+def test_a_cached_kernel_runs_without_the_compilers_imports(tmp_path):
+    script = SCRIPT.replace("2 * x", "np.full(2, 2 * x)[0]") + "\nprint('scipy.linalg' in sys.modules)"
+    (tmp_path / "script.py").write_text(f"import sys\nimport numpy as np\n{script}")
+    command, environment = [sys.executable, "-B", tmp_path / "script.py"], {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    printed = [subprocess.check_output(command, env=os.environ | environment).split() for _ in range(2)]
+    assert printed[0][0] == b"42" and printed[1] == [b"42", b"False"]
+
+
 def test_a_kernel_is_compiled_again_when_a_module_that_it_uses_has_changed(tmp_path):
     shutil.copy(kernel.__file__, tmp_path)
     script = SCRIPT.replace("zrstream.", "").replace("2 * x", "FACTOR * x")

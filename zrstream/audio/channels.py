@@ -39,7 +39,7 @@ class Block:
         return cls(channels, joined)
 
     @classmethod
-    def joined(cls, blocks: Sequence["Block"]) -> Self:
+    def joined(cls, blocks: Sequence[Block]) -> Self:
         """End to end."""
         channels = sorted({channel for block in blocks for channel in block.channels})
         edges = np.cumsum([0, *(block.samples.shape[1] for block in blocks)])
@@ -48,7 +48,7 @@ class Block:
             samples[[channels.index(channel) for channel in block.channels], start:end] = block.samples
         return cls(channels, samples)
 
-    def only(self, wanted: Collection[Channel]) -> "Block":
+    def only(self, wanted: Collection[Channel]) -> Block:
         rows = [row for row, channel in enumerate(self.channels) if channel in wanted]
         return self if len(rows) == len(self.channels) else Block([self.channels[n] for n in rows], self.samples[rows])
 

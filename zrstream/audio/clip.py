@@ -60,7 +60,7 @@ def read_spans(
         return clips
 
 
-def play(path: Path, first: range, length_s: float | None, channel: str) -> Generator[Samples, None, None]:
+def play(path: Path, first: range, length_s: float | None, channel: str) -> Generator[Samples]:
     """Consecutive blocks, from the span wanted `first` to the end. The file stays open until they are closed."""
     with open(path, "rb") as file, Decoder(file) as decoder:
         start, size = first.start, max(len(first), SAMPLE_RATE)

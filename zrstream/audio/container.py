@@ -69,7 +69,7 @@ class Part:
         view = View(self.file, self.extent, self._progress)
         try:
             size = SCAN_BYTES if options else BUFFER_BYTES
-            return av.open(view, "r", options=_OPTIONS | options, metadata_errors="ignore", buffer_size=size), view
+            return av.open(view, "r", options=_OPTIONS | options, buffer_size=size), view
         except av.error.PatchWelcomeError as error:
             raise AudioError(f"the sound is in an unusual form; {NO_DECODER}") from error
         except av.FFmpegError as error:

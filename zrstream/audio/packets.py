@@ -80,7 +80,7 @@ class Packets:
             losses.ended_at_s = end_s
         losses.pending = False
 
-    def _own_packets(self) -> Iterator["av.Packet[Any]"]:
+    def _own_packets(self) -> Iterator[av.Packet[Any]]:
         index, failures = self._stream.index, 0
         streams = list(self._container.streams) if self._follows_all else [self._stream]
         for other in set(self._container.streams) - set(streams):
@@ -89,9 +89,10 @@ class Packets:
         clock, timed = self._clock, {stream.index for stream in streams if stream.type in ("audio", "video")}
         while failures < MAX_FAILURES:
             try:
-                for packet in self._container.demux(streams):
+                for packet in self._container.demux(tuple(streams)):
                     failures, source, shift_s = 0, packet.stream_index, self._shift_s
                     if not packet.size:  # the end, at which the decoder gives up what it holds
+                        assert packet.stream is not None
                         source = packet.stream.index
                     unit_s, length = units_s[source], packet.duration or 0
                     if clock and source in timed and (dts := packet.dts) is not None:
@@ -110,7 +111,7 @@ class Packets:
                 self._losses.pending = True
         self._gave_up = True
 
-    def _instead(self, packet: "av.Packet[Any]", error: av.FFmpegError) -> list[av.AudioFrame]:
+    def _instead(self, packet: av.Packet[Any], error: av.FFmpegError) -> list[av.AudioFrame]:
         """What stands for a packet that does not decode: silence for a pause, its frames in a new codec, or nothing."""
         if (rate := AMR_RATES.get(self._stream.codec_context.name)) and 0 < packet.size <= AMR_PAUSE_BYTES:
             pause = av.AudioFrame.from_ndarray(np.zeros((1, rate // AMR_FRAMES_A_SECOND), np.float32), "fltp", "mono")

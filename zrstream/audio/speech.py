@@ -34,10 +34,10 @@ class Window:
     def __len__(self) -> int:
         return len(self.times)
 
-    def __getitem__(self, part: slice | Mask) -> "Window":
+    def __getitem__(self, part: slice | Mask) -> Window:
         return Window(self.samples[part], self.times[part], self.speech[part])
 
-    def __add__(self, other: "Window") -> "Window":
+    def __add__(self, other: Window) -> Window:
         return Window(
             np.concatenate([self.samples, other.samples]),
             np.concatenate([self.times, other.times]),

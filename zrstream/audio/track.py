@@ -31,7 +31,7 @@ class Track:
         self.start = self.end = self.channels = 0
         self.losses = Losses()
 
-    def pieces(self) -> Generator[Piece, None, None]:
+    def pieces(self) -> Generator[Piece]:
         """In order. They leave out the time for which the timestamps say that audio is missing."""
         for part in self._parts:
             start_s = self.end / SAMPLE_RATE

@@ -91,7 +91,7 @@ class Analyser:
                 progress()
         return [each.sound(name_of(group, survey.channels)) for each, group in zip(listeners, groups, strict=True)]
 
-    def _listener(self, helpers: Helpers) -> "Listener":
+    def _listener(self, helpers: Helpers) -> Listener:
         return Listener(self._model, Windows(self._judge, self._gains), helpers)
 
 
@@ -132,7 +132,8 @@ class Listener:
     def _keep(self, window: Window, heard: Future[tuple[Encoding, Fingerprint]]) -> None:
         (encoding, prints), speech, recent = heard.result(), window.speech, self._recent
         recent.append(encoding.phonetic[speech])
-        vectors = encoding.phonetic - np.concatenate(recent).sum(axis=0) / (sum(map(len, recent)) + PRIOR_FRAMES)
+        mean: Floats = np.divide(np.concatenate(recent).sum(axis=0), sum(map(len, recent)) + PRIOR_FRAMES)
+        vectors = encoding.phonetic - mean
         vectors -= SLOW_SHARE * ndimage.uniform_filter1d(vectors, SLOW_FRAMES, axis=0)
         piece = Passage(quantise(vectors[speech]), window.times[speech], encoding.voice[speech].mean(axis=0))
         self._heard.append((piece, prints[speech]))

@@ -60,5 +60,9 @@ def voice_cuts(voices: NDArray[np.float32], sizes: NDArray[np.int64]) -> list[in
 
 
 def voice_gap(a: NDArray[np.float32], b: NDArray[np.float32]) -> NDArray[np.float32]:
+    return gap_at(np.linalg.norm(a - b, axis=-1))
+
+
+def gap_at(distances: NDArray[np.float32]) -> NDArray[np.float32]:
     """From 0 for the same voice on the same channel, to 1 for plainly different voices."""
-    return np.clip((np.linalg.norm(a - b, axis=-1) - SAME_VOICE) / (OTHER_VOICE - SAME_VOICE), 0, 1)
+    return np.clip((distances - SAME_VOICE) / (OTHER_VOICE - SAME_VOICE), 0, 1)

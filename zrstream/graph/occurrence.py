@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from zrstream.groups import taken
 from zrstream.span import length_of
 
 Occurrences = NDArray[np.void]
@@ -22,6 +23,6 @@ def confidence(occurrences: Occurrences) -> NDArray[np.float64]:
 
 def sure(occurrences: Occurrences) -> Occurrences:
     """Those that fit their term well. Topics count every occurrence; every list of a term's places has these."""
-    good = occurrences[confidence(occurrences) >= SURE]
-    good = good[(np.bincount(good["term"])[good["term"]] > 2) | (confidence(good) >= SURE_IN_PAIR)]
-    return good[(np.bincount(good["term"])[good["term"]] > 1) | (good["fit"] >= VOUCHED)]
+    good = taken(occurrences, confidence(occurrences) >= SURE)
+    good = taken(good, (np.bincount(good["term"])[good["term"]] > 2) | (confidence(good) >= SURE_IN_PAIR))
+    return taken(good, (np.bincount(good["term"])[good["term"]] > 1) | (good["fit"] >= VOUCHED))

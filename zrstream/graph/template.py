@@ -10,15 +10,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse
+from scipy.spatial.distance import cdist
 
 from zrstream.arrays import Floats, Ints, Mask
-from zrstream.encoder.passage import voice_gap
+from zrstream.encoder.passage import gap_at
 from zrstream.frames import unit_length
 from zrstream.graph.shape import WIDTH, Fetch, Shapes, describe, shapes_in
 from zrstream.groups import slices, sum_by_group
 from zrstream.kernel import kernel
 from zrstream.matching.cells import Cells
-from zrstream.span import Spans, length_of, pack, passage_of, position_of, start_of
+from zrstream.matching.posteriorgram import Posteriorgram
+from zrstream.span import Spans, end_of, length_of, pack, passage_of, position_of, start_of
 from zrstream.spread import ALONE, Spread, blocks
 
 AXES, WHITENING, RIDGE = 96, 0.35, 0.05  # shapes are compared along their main axes, most of the way to whitened
@@ -46,15 +48,23 @@ class Speech:
     lend: Callable[[Spans], AbstractContextManager[Fetch]]  # cheaper, for what `describe` reads of some spans
     spread: Spread = ALONE  # the threads that may search it
 
-    def first(self, count: int) -> "Speech":
+    def first(self, count: int) -> Speech:
         return replace(self, passages=self.passages[:count], sizes=self.sizes[:count], voices=self.voices[:count])
 
     def describe(self, spans: Spans) -> tuple[Shapes, Mask]:
         shapes, alone = np.empty((len(spans), WIDTH), np.int8), np.empty(len(spans), bool)
-        for part in (slice(first, first + LENT_SHAPES) for first in range(0, len(spans), LENT_SHAPES)):
-            with self.lend(spans[part]) as fetch:
+
+        def fill(first: int) -> None:
+            with self.lend(spans[part := slice(first, first + LENT_SHAPES)]) as fetch:
                 shapes[part], alone[part] = describe(spans[part], fetch)
+
+        self.spread(fill, range(0, len(spans), LENT_SHAPES))
         return shapes, alone
+
+    def around(self, span: int, margin: int = 0) -> Posteriorgram:
+        """The rows of a span, and as many as there are of up to `ALONE_FRAMES` on each side."""
+        with self.lend(np.array([span])) as fetch:
+            return fetch(passage_of(span))[max(0, start_of(span) - margin) : end_of(span) + margin].copy()
 
     def rows_of(self, spans: Spans) -> Ints:
         return np.searchsorted(self.passages, passage_of(spans))
@@ -125,7 +135,7 @@ def _search(
         best = one_each(spans[window], which, cosines)
         window, which, found = window[best], which[best], spans[window[best]]
         here, passage = np.unique(speech.rows_of(found), return_inverse=True)
-        own_voice = speakers @ (1 - voice_gap(speech.voices[:, None], speech.voices[here]))
+        own_voice = speakers @ (1 - gap_at(cdist(speech.voices, speech.voices[here]).astype(np.float32)))
         scores = cosines[best] - VOICE_DISCOUNT * own_voice[which, passage]
         scores += LENGTH_WEIGHT * np.log(length_of(found) / USUAL_FRAMES)
         good = scores > THRESHOLD + FOLLOWING * (_levels(found, scores, passage) - LEVEL)[passage]

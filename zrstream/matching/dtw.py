@@ -81,7 +81,9 @@ def align(plot: NDArray[np.float32]) -> tuple[float, NDArray[np.int64]]:
                 best, step = gain[p - 2, q - 1] + plot[p - 1, q] - WARP_COST, 0
             gain[p, q], steps[p, q] = best + plot[p, q], step
     path = np.zeros(rows, np.int64)
-    p, q = rows - 1, int(np.argmax(gain[-1]))
+    p, q = rows - 1, 0
+    for column in range(columns):  # with `np.argmax`, numba would import SciPy for every search
+        q = column if gain[p, column] > gain[p, q] else q
     total = gain[p, q]
     while p >= 0 and total > NEVER / 2:
         path[p] = q

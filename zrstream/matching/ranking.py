@@ -65,14 +65,14 @@ def likeness(
     to_right = cosines[:count, count:]
     if len(wrong):
         prior = prior - REJECTION_WEIGHT * ((shapes[:count] @ wrong.T).max(axis=1) - to_right.max(axis=1)).clip(0)
-    scores = to_right.mean(axis=1) + prior
+    scores: Floats = np.add(to_right.mean(axis=1), prior)
     reached = _diffused(cosines, nearest[:, 0], scores)
     np.fill_diagonal(cosines, nearest[:, -1])  # a place is no better evidence for itself than its nearest is
     direct = (to_right - CROWDING * nearest[:count].mean(axis=1, keepdims=True)).sum(axis=1)
     for _ in range(FEEDBACK_ROUNDS):
         best, weights = feedback(scores, weight)
         scores = (direct + cosines[:count, best] @ weights) / (len(examples) + weights.sum()) + prior
-    return scores + DIFFUSION * np.log(reached / reached.max() + 1e-9)
+    return np.add(scores, DIFFUSION * np.log(reached / reached.max() + 1e-9))
 
 
 def sureness(score: float) -> float:

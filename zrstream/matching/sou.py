@@ -65,7 +65,7 @@ class SelfOrganised:
 
     def logits(self, frames: Frames, times: Times) -> Floats:
         posteriors = self._trellis(as_floats(frames), times).posteriors
-        return SOFTNESS * np.log(posteriors.reshape(len(frames), PHONES, STATES).sum(axis=2) + 1e-12)
+        return np.multiply(SOFTNESS, np.log(posteriors.reshape(len(frames), PHONES, STATES).sum(axis=2) + 1e-12))
 
     def gain(self, best: Floats) -> float:
         return 1.0

@@ -30,12 +30,12 @@ class Name:
     places: list[int]  # the indices of those
 
 
-def name(speller: "Speller", places: Sequence[Place]) -> Name:
+def name(speller: Speller, places: Sequence[Place]) -> Name:
     return agreed([(speller.draft(frames), start, end) for frames, start, end in places], word_shares(speller))
 
 
 @lru_cache(REMEMBERED_SPELLERS)
-def word_shares(speller: "Speller") -> dict[str, float]:
+def word_shares(speller: Speller) -> dict[str, float]:
     counts = Counter(plain(word) for text in speller.texts for word in text.split())
     total = counts.total()
     return {word: count / total for word, count in counts.items()}

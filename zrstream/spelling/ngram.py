@@ -20,7 +20,7 @@ class Ngram:
     following: NDArray[np.int32]  # states × letters: the state after it
 
     @classmethod
-    def count(cls, text: Ints, letters: int) -> "Ngram":
+    def count(cls, text: Ints, letters: int) -> Ngram:
         """From all of the transcripts as one run of letters and spaces."""
         # histories[n][t] numbers the n letters before place t, among those of that length.
         histories, sizes = [np.zeros(len(text), np.int64), np.roll(text, 1)], [1, letters]

@@ -33,7 +33,7 @@ class Speller:
         return raw.getvalue()
 
     @classmethod
-    def from_bytes(cls, raw: bytes) -> "Speller":
+    def from_bytes(cls, raw: bytes) -> Speller:
         file = io.BytesIO(raw)
         texts = np.load(file).tobytes().decode().split("\n")
         *layers, sounds = (np.load(file).astype(np.float32) for _ in range(np.load(file) + 1))
@@ -67,7 +67,7 @@ class Speller:
             return []
         chances, marks = self.hear(frames)
         letters, rows = best_reading(chances, self._weights, self.ngram.following, 1 + SPACE)
-        ends, words = np.append(rows, min(len(frames), rows.max(initial=0) + LAST_LETTER_FRAMES)), []
+        ends, words = np.append(rows, min(len(frames), int(rows.max(initial=0)) + LAST_LETTER_FRAMES)), []
         # A letter's marks are heard wherever it is, up to the next letter.
         said = np.append(BLANK, letters)[np.searchsorted(rows, np.arange(len(frames)), "right")]
         heard = np.add.reduceat(marks * chances[np.arange(len(frames)), said, None], rows)

@@ -63,7 +63,7 @@ def places_in(sentence: str, typed: list[str]) -> tuple[list[str], list[int]]:
         pattern = f"[{_TONES}]*".join([*map(re.escape, word), ""]) if word == plain(word) else re.escape(word)
         words = re.sub(pattern, r" \g<0> ", " ".join(words)).split()
     starts = range(len(words) - len(typed) + 1) if typed else ()
-    return words, [start for start in starts if all(map(matches, typed, words[start : start + len(typed)]))]
+    return words, [at for at in starts if all(map(matches, typed, words[at : at + len(typed)], strict=True))]
 
 
 def holds(sentence: str, typed: str) -> bool:

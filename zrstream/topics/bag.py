@@ -11,9 +11,9 @@ from zrstream.arrays import Doubles, Floats, Ints
 from zrstream.graph.occurrence import Occurrences
 from zrstream.graph.vocabulary import Product, vocabularies
 from zrstream.kernel import kernel
-from zrstream.span import Spans, length_of, row_of
+from zrstream.span import Spans, length_of, rows_of_sorted
 
-Sparse: TypeAlias = scipy.sparse.csr_array
+Sparse: TypeAlias = scipy.sparse.csr_array  # noqa: UP040 - it is also called
 
 ALONE_WEIGHT = 0.03  # whole utterances are mostly "yeah" and "uh-huh", which each voice says its own way
 RARITY_POWER = 0.75  # under 1, since the rarest terms are the likeliest to be chance matches
@@ -54,9 +54,9 @@ def bags_of_terms(occurrences: Occurrences, starts: Spans, sizes: Ints) -> Bags:
     totals = np.bincount(occurrences["term"])
     terms = np.flatnonzero(totals)
     columns, totals = (np.cumsum(totals > 0, dtype=np.int32) - 1)[occurrences["term"]], totals[terms]
-    counts = count(row_of(starts, spans), columns, (len(starts), len(terms)))
+    counts = count(rows_of_sorted(starts, spans), columns, (len(starts), len(terms)))
 
-    def mean(values: NDArray[np.generic]) -> NDArray[np.float64]:
+    def mean(values: NDArray[np.integer | np.floating]) -> NDArray[np.float64]:
         return np.bincount(columns, values, len(terms)) / totals
 
     collections = _collections(counts, sizes)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 import scipy.optimize
 import scipy.sparse
 import scipy.special
@@ -19,6 +20,7 @@ Learner = Callable[[], Any]  # makes a scikit-learn classifier that has a `decis
 FOLDS = 10
 TOPIC_WEIGHT = 0.15
 USUAL_SHARPNESS = 2.0
+RIDGE = 1e-8  # two labelled rows may be equal
 OUTSIDER_QUANTILE, MIN_OUTSIDERS = 0.1, 5  # so low a margin is that of a row of another class
 
 
@@ -32,6 +34,19 @@ class Prediction:
 def features(bags: Sparse, mixtures: Doubles) -> Sparse:
     """Weighted bags beside their topics, through which the unlabelled rows help: a few bags share few terms."""
     return Sparse(scipy.sparse.hstack([bags, Sparse(TOPIC_WEIGHT * mixtures)], format="csr"))
+
+
+def condensed(rows: Sparse, classes: Ints) -> Sparse:
+    """Long recordings have more terms than there are labelled rows. They are then put on axes that span just those.
+
+    That keeps each row's product with every labelled one, and `support_vector_machine` goes by nothing else.
+    """
+    known = rows[classes >= 0].astype(np.float64)
+    if known.nnz < 2 * known.shape[0] ** 2:
+        return rows
+    products = (rows @ known.T).toarray()
+    root = np.linalg.cholesky(products[classes >= 0] + RIDGE * np.eye(known.shape[0]))
+    return Sparse(scipy.linalg.solve_triangular(root, products.T, lower=True).T)
 
 
 def support_vector_machine() -> LinearSVC:

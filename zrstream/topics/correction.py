@@ -32,7 +32,7 @@ def corrected(seeds: Ints, bags: Sparse, constraints: Sequence[Constraint]) -> t
         elif constraint.kind == "assign":
             own = other
         elif own == other:
-            members, other = np.flatnonzero(seeds == own), seeds.max() + 1
+            members, other = np.flatnonzero(seeds == own), int(seeds.max()) + 1
             centres = unit_length(np.stack([bags[first].sum(axis=0), bags[second].sum(axis=0)]))
             seeds[members] = np.array([own, other])[(bags[members] @ centres.T).argmax(axis=1)]
         seeds[first], pinned[first] = own, True

@@ -31,7 +31,7 @@ class Familiarity:
         excess, near = self._centred(alike, counted), self._neighbours(voices, counted)
         excess -= self._shift(self._by_voice(excess, self._excess, near, counted))
         spread = self._by_voice(excess**2, self._squares, near, counted) / (self._squares.mean() + 1e-9)
-        return (1 + excess / np.sqrt(1 - EVENING + EVENING * spread)) * counted
+        return np.multiply(1 + excess / np.sqrt(1 - EVENING + EVENING * spread), counted)
 
     def _centred(self, alike: Floats, counted: Mask) -> Floats:
         return (alike - _row_means(alike, counted)[:, None] - self._usual + self._usual.mean()) * counted
@@ -49,7 +49,8 @@ class Familiarity:
 
     def _by_voice(self, values: Floats, among_anchors: Floats, near: Floats, counted: Mask) -> Floats:
         """For each pair, the mean of the values between each side and the other's voice, the pair's own left out."""
-        outward = values @ self._near.T / (counted.astype(np.float32) @ self._near.T + 1e-6)
+        own = self._near.T[counted.argmin(axis=1)] * ~counted.all(axis=1, keepdims=True)
+        outward = values @ self._near.T / (self._near.sum(axis=1) - own + 1e-6)
         inward = near @ among_anchors / (near.sum(axis=1)[:, None] - near + 1e-6)
         return (outward + inward) / 2 * counted
 

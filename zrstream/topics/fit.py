@@ -13,6 +13,7 @@ from zrstream.graph.link import MIN_STRENGTH, Links, once_each, strength_of
 from zrstream.graph.occurrence import Occurrences
 from zrstream.groups import sum_by_group
 from zrstream.span import Spans, row_of
+from zrstream.spread import ALONE, Spread
 from zrstream.topics.bag import Bags, Sparse, count, weigh
 from zrstream.topics.correction import Constraint, corrected
 from zrstream.topics.lltm import LinkSets, lltm
@@ -118,8 +119,8 @@ def fit_topics(
     return Topics(fill_ids(lineage.ids, next_id), result, common.terms, fit.words), lineage, fit.objectives
 
 
-def plsa_on_terms(bags: Bags, mixtures: Doubles, words: Doubles | None) -> Fit:
-    return plsa(bags.weighted(), mixtures, words)
+def plsa_on_terms(bags: Bags, mixtures: Doubles, words: Doubles | None, spread: Spread = ALONE) -> Fit:
+    return plsa(bags.weighted(), mixtures, words, spread)
 
 
 class LinkModels:

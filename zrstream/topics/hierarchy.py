@@ -4,18 +4,25 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 from scipy.spatial.distance import squareform
 
-from zrstream.arrays import Doubles, Ints
-from zrstream.groups import distinct
+from zrstream.arrays import Doubles, Ints, Mask
+from zrstream.groups import distinct, rank_in_group
 from zrstream.topics.bag import Bags, count
 
 READABLE = 20  # topics; a collection with more has them under broad topics
+DESCRIBING = 200  # stretches, or a few hours
+
+
+def typical(mixtures: Doubles) -> tuple[Ints, Mask]:
+    """Each stretch's main topic or -1; and which are read to describe it: all, or its `DESCRIBING` surest."""
+    topics = np.where(mixtures.any(axis=1), mixtures.argmax(axis=1), -1)
+    return topics, rank_in_group(topics, mixtures.max(axis=1)) < DESCRIBING
 
 
 def hierarchy(bags: Bags, mixtures: Doubles) -> tuple[Ints, Ints]:
     """For each topic its collection, and its broad topic or -1. Both count from 0."""
-    rows, size = np.flatnonzero(mixtures.any(axis=1)), mixtures.shape[1]
-    main = mixtures[rows].argmax(axis=1)
-    votes = count(main, bags.collections[rows], (size, bags.collections.max() + 1)).toarray()
+    topics, read = typical(mixtures)
+    main, size = topics[rows := np.flatnonzero(read & (topics >= 0))], mixtures.shape[1]
+    votes = count(main, bags.collections[rows], (size, int(bags.collections.max()) + 1)).toarray()
     collections, broad = np.unique(votes.argmax(axis=1), return_inverse=True)[1], np.full(size, -1)
     for members in (np.flatnonzero(collections == each) for each in distinct(collections)):
         if len(members) > READABLE:

@@ -1,13 +1,15 @@
 """Probabilistic latent semantic analysis by tempered EM (Hofmann 1999; Harwath et al. 2013, equation 2)."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zrstream.arrays import Doubles, Ints
+from zrstream.arrays import Doubles, Floats, Ints
 from zrstream.kernel import kernel
+from zrstream.spread import ALONE, Spread
 from zrstream.topics.bag import Sparse
 
 TEMPER = 0.9  # under 1, so that a passage's rarest words do not pin it to one topic
@@ -15,7 +17,9 @@ PRIOR = 0.5  # each topic starts with this share of its words drawn from the who
 TOLERANCE = 5e-4  # nats a word
 # An iteration costs as many products as the bags have entries, times the topics. A large archive gets few at each
 # refresh, and each refresh goes on from the last.
-MIN_ITERATIONS, MAX_ITERATIONS, MAX_PRODUCTS = 2, 200, 10**9
+MAX_ITERATIONS, MAX_PRODUCTS = 200, 10**9
+BLOCK_ROWS = 4096  # that one thread takes at a time
+NEGLIGIBLE = 1e-15  # a product of smaller chances would be subnormal in float32, and slow
 
 
 @dataclass(frozen=True)
@@ -36,13 +40,14 @@ class Topics:
 Step = tuple[Doubles, Doubles, float]
 
 
-def plsa(bags: Sparse, mixtures: Doubles, words: Doubles | None = None) -> Fit:
+def plsa(bags: Sparse, mixtures: Doubles, words: Doubles | None = None, spread: Spread = ALONE) -> Fit:
     """EM from the given mixtures, and from `words` in each row where they are not all zero."""
 
     def steps(mixtures: Doubles, words: Doubles) -> Iterator[Step]:
         while True:
-            expectation = Expectation(bags, mixtures, words)
-            objective = (bags.data @ expectation.log_likelihoods + (prior * np.log(words)).sum()) / bags.data.sum()
+            expectation = Expectation(bags, mixtures, words, spread)
+            likelihood = np.sum(bags.data * expectation.log_likelihoods, dtype=np.float64)
+            objective = (likelihood + (prior.T @ np.log(words)).sum()) / bags.data.sum(dtype=np.float64)
             mixtures, words = expectation.maximise(bags.data, prior)
             yield mixtures, words, objective
 
@@ -53,7 +58,7 @@ def plsa(bags: Sparse, mixtures: Doubles, words: Doubles | None = None) -> Fit:
 def converge(steps: Iterator[Step], products: int) -> Fit:
     """`products` is the cost of a step."""
     objectives: list[float] = []
-    most = min(max(MAX_PRODUCTS // max(products, 1), MIN_ITERATIONS), MAX_ITERATIONS)
+    most = min(math.ceil(MAX_PRODUCTS / max(products, 1)), MAX_ITERATIONS)
     while True:
         mixtures, words, objective = next(steps)
         objectives.append(float(objective))
@@ -67,7 +72,7 @@ def word_prior(bags: Sparse, topics: int) -> Doubles:
 
 
 def first_words(bags: Sparse, mixtures: Doubles, prior: Doubles, known: Doubles | None) -> Doubles:
-    words = _normalised(bags.T @ mixtures + prior, axis=0)
+    words = _normalised(bags.T @ np.maximum(mixtures, NEGLIGIBLE, dtype=np.float32) + prior, axis=0)
     if known is not None:
         # An earlier fit gives each word's leaning among the topics; its frequency is today's.
         sizes = mixtures.T @ bags.sum(axis=1) + prior.sum()
@@ -87,16 +92,27 @@ def fold_in(bags: Sparse, words: Doubles, iterations: int = 20) -> Doubles:
 class Expectation:
     """The E-step at each stored (passage, word) of a sparse matrix: Pr(z|d,w) ∝ (Pr(z|d) Pr(w|z)) ** TEMPER."""
 
-    def __init__(self, pairs: Sparse, mixtures: Doubles, words: Doubles) -> None:
-        self._pairs = pairs.indptr.astype(np.int64), pairs.indices.astype(np.int32, copy=False)
-        self._mixtures, self._words = (np.power(table, TEMPER, order="C") for table in (mixtures, words))
-        self._totals = _products(*self._pairs, self._mixtures, self._words)
-        self.log_likelihoods: Doubles = np.log(self._totals) / TEMPER
+    def __init__(self, pairs: Sparse, mixtures: Doubles, words: Doubles, spread: Spread = ALONE) -> None:
+        self._pairs, self._spread = pairs, spread
+        left, right = self._mixtures, self._words = spread(_tempered, (mixtures, words))
+        starts, columns = pairs.indptr.astype(np.int64), pairs.indices.astype(np.int32, copy=False)
+        totals = self._totals = np.empty(pairs.nnz, np.float32)
+        blocks = range(0, len(left), BLOCK_ROWS)
+        spread(lambda n: _multiply(starts[n:], columns, left[n : n + BLOCK_ROWS], right, totals), blocks)
+        self.log_likelihoods = np.log(totals) / np.float32(TEMPER)
 
     def maximise(self, counts: NDArray[np.number], prior: Doubles) -> tuple[Doubles, Doubles]:
         """The M-step, given the count at each pair (equations 6 and 7)."""
-        mixtures, words = _shares(*self._pairs, counts.astype(np.float64) / self._totals, self._mixtures, self._words)
-        return _normalised(self._mixtures * mixtures, axis=1), _normalised(self._words * words + prior, axis=0)
+        pairs, left, right = self._pairs, self._mixtures, self._words
+        shares = Sparse((counts.astype(np.float32) / self._totals, pairs.indices, pairs.indptr), pairs.shape)
+        return self._spread.both(
+            lambda: _normalised((left * (shares @ right)).astype(np.float64), axis=1),
+            lambda: _normalised(right * (shares.T @ left) + prior, axis=0),
+        )
+
+
+def _tempered(table: Doubles) -> Floats:
+    return np.power(np.maximum(table, NEGLIGIBLE, dtype=np.float32, order="C"), np.float32(TEMPER))
 
 
 def _normalised(table: Doubles, axis: int) -> Doubles:
@@ -106,29 +122,11 @@ def _normalised(table: Doubles, axis: int) -> Doubles:
 
 
 @kernel(fastmath=True)
-def _products(starts: NDArray[np.int64], columns: NDArray[np.int32], left: Doubles, right: Doubles) -> Doubles:
+def _multiply(starts: Ints, columns: NDArray[np.int32], left: Floats, right: Floats, products: Floats) -> None:
     """`left @ right.T`, only where a sparse matrix has entries."""
-    products = np.empty(len(columns))
-    for row in range(len(left)):
+    for row, own in enumerate(left):
         for n in range(starts[row], starts[row + 1]):
-            total = 1e-300
-            for z in range(left.shape[1]):
-                total += left[row, z] * right[columns[n], z]
-            products[n] = total
-    return products
-
-
-@kernel(fastmath=True)
-def _shares(
-    starts: NDArray[np.int64], columns: NDArray[np.int32], values: Doubles, left: Doubles, right: Doubles
-) -> tuple[Doubles, Doubles]:
-    """`matrix @ right` and `matrix.T @ left` of a sparse matrix, in one pass."""
-    by_row, by_column = np.zeros(left.shape), np.zeros(right.shape)
-    for row in range(len(left)):
-        own, sums = left[row], by_row[row]
-        for n in range(starts[row], starts[row + 1]):
-            value, other, gained = values[n], right[columns[n]], by_column[columns[n]]
+            total, other = np.float32(0), right[columns[n]]
             for z in range(len(own)):
-                sums[z] += value * other[z]
-                gained[z] += value * own[z]
-    return by_row, by_column
+                total += own[z] * other[z]
+            products[n] = total

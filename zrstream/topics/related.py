@@ -18,18 +18,25 @@ class Related:
         """If `many` rows will be asked for, it holds the cosine of every pair."""
         self._bags, self._voices, self._collections = bags, voices, collections
         self._pool, self._scores = np.zeros(0, np.int64), np.zeros((0, 0), np.float32)
-        self._table, self._every = None, np.arange(bags.shape[0])
-        if many and bags.shape[0] <= MAX_TABLED:
-            self._table = np.concatenate([self._cosines(part, self._every) for part in blocks(self._every)])
+        self._table, self._by_term = None, bags.T.tocsr() if many else None
+        if many and (count := bags.shape[0]) <= MAX_TABLED:
+            self._table = np.concatenate([(bags[part] @ self._by_term).toarray() for part in blocks(np.arange(count))])
 
-    def _cosines(self, rows: Ints, columns: Ints) -> Floats:
+    def _to_all(self, row: int) -> Floats:
         if self._table is not None:
-            return self._table[np.ix_(rows, columns)]
-        return np.asarray((self._bags[columns] @ self._bags[rows].T).toarray().T)
+            return np.array(self._table[row])
+        if self._by_term is not None:
+            return np.asarray((self._bags[[row]] @ self._by_term).toarray()[0])
+        return np.asarray(self._bags @ self._bags[[row]].toarray()[0])
+
+    def _among(self, rows: Ints) -> Floats:
+        if self._table is not None:
+            return self._table[np.ix_(rows, rows)]
+        return np.asarray(((bags := self._bags[rows]) @ bags.T).toarray())
 
     def ranked(self, row: int) -> tuple[Ints, Floats]:
         """The other rows, the likest first, and their scores: standard deviations above an ordinary pair."""
-        cosines = self._cosines(np.array([row]), self._every)[0]
+        cosines = self._to_all(row)
         cosines[row] = -1
         order = np.argsort(-cosines, kind="stable")
         # Another language would upset what counts as usual. But a bilingual recording is in only one collection.
@@ -37,7 +44,7 @@ class Related:
         rivals = order[(home | (cosines > np.median(cosines[home])))[order] & (order != row)]
         pool = np.sort(np.append(rivals[: POOL - 1], row))
         if not np.array_equal(pool, self._pool):  # in a small archive it is all the rows, each time
-            self._pool, self._scores = pool, diffused(among(self._cosines(pool, pool), self._voices[pool]))
+            self._pool, self._scores = pool, diffused(among(self._among(pool), self._voices[pool]))
         scores = self._scores[np.searchsorted(pool, row)]
         order = np.argsort(-scores, kind="stable")
         order = order[pool[order] != row]

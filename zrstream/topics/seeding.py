@@ -47,7 +47,7 @@ def seed_collections(
 def share_out(total: int, claims: Ints, limits: Ints) -> Ints:
     """One each, and the rest in proportion to the claims (Sainte-Laguë), as far as the limits allow."""
     shares = np.ones(len(claims), np.int64)
-    for _ in range(min(total, limits.sum()) - len(claims)):
+    for _ in range(min(total, int(limits.sum())) - len(claims)):
         shares[np.argmax(claims / (shares + 0.5) * (shares < limits))] += 1
     return shares
 
@@ -74,7 +74,7 @@ def seed_topics(
 
     topics[anchors] = chosen = settle(alike, chosen)
     for block in blocks(np.flatnonzero(topics < 0)):
-        topics[block] = mean_by_topic(kernel.rows(block), chosen, chosen.max() + 1).argmax(axis=1)
+        topics[block] = mean_by_topic(kernel.rows(block), chosen, int(chosen.max()) + 1).argmax(axis=1)
     return np.unique(topics, return_inverse=True)[1]
 
 

@@ -73,7 +73,7 @@ class _Steps:
         self._counts = count(row_of(self.starts, occurrences["span"]), columns, (len(rows), len(terms)))
 
     def cuts(self, links: Links) -> Ints:
-        runs = list(map(slice, self._runs, [*self._runs[1:], len(self.starts)]))
+        runs = list(map(slice, self._runs, [*self._runs[1:], len(self.starts)], strict=True))
         if not len(self._occurrences) or all(run.stop - run.start < 2 * MIN_STEPS for run in runs):
             return self._runs
         steps = weigh(self._counts, self._bags(self._divided(self._runs, WINDOW_STEPS)).weights ** BURST_POWER)

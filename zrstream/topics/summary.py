@@ -10,8 +10,9 @@ from zrstream.graph.occurrence import SURE, Occurrences, confidence, sure
 from zrstream.groups import distinct
 from zrstream.matching.dotplot import dotplot
 from zrstream.matching.posteriorgram import Posteriorgram
-from zrstream.span import Spans, end_of, length_of, passage_of, row_of, start_of
+from zrstream.span import Spans, length_of, rows_of_sorted
 from zrstream.topics.bag import Bags
+from zrstream.topics.hierarchy import typical
 
 CLIPS = 10
 SHORTLIST = 150
@@ -39,26 +40,28 @@ def summarise(
 ) -> list[Occurrences]:
     """For each topic, up to `CLIPS` occurrences of different words, from as many recordings as can be.
 
-    None of them sounds like one of the `avoided` clips.
+    The `occurrences` to choose from are sorted. None that is chosen sounds like one of the `avoided` clips.
+    `fetch` gives the rows of a span.
     """
-    topics = np.where(mixtures.any(axis=1), mixtures.argmax(axis=1), -1)
+    topics, read = typical(mixtures)
+    rows = rows_of_sorted(starts, occurrences["span"])
     counts = bags.counts.log1p()
     totals = counts.sum(axis=0, dtype=np.float64) + SMOOTHING
-    shortlists = []
+    shortlists, total, sizes = [], totals.sum(), counts.sum(axis=1, dtype=np.float64)
     weights = bags.weights**0.75 * np.where(np.isin(bags.terms, sure(occurrences)["term"]), 1, UNSURE_TERM)
-    for z in range(mixtures.shape[1]):
-        members = counts[topics == z]
-        joint = (members.sum(axis=0, dtype=np.float64) + SMOOTHING * np.mean(topics == z)) / totals.sum()
-        spread = np.bincount(members.indices, minlength=len(totals))
-        heard = np.flatnonzero(spread >= np.clip(members.shape[0], 1, 2))
-        merit = wpmi(joint[heard], totals[heard] / totals.sum(), joint.sum()) * weights[heard]
+    for own in (topics == z for z in range(mixtures.shape[1])):
+        members, prior = counts[own & read], SMOOTHING * own.mean()
+        columns, which, spread = np.unique(members.indices, return_inverse=True, return_counts=True)
+        joint = np.bincount(which, members.data) * sizes[own].sum() / (sizes[own & read].sum() or 1) + prior
+        heard = columns[enough := spread >= min(members.shape[0], 2)]
+        share = (sizes[own].sum() + prior * len(totals)) / total
+        merit = wpmi(joint[enough] / total, totals[heard] / total, share) * weights[heard]
         shortlists.append(heard[np.argsort(-merit, kind="stable")[: min(SHORTLIST, (merit > 0).sum())]])
     terms = distinct(bags.terms[np.concatenate(shortlists)])
     listed, numbers = np.zeros((len(shortlists) + 1, len(terms) + 1), bool), np.full(bags.terms[-1] + 1, -1)
     numbers[terms] = np.arange(len(terms))  # the last row and column stand for no topic, and for any other term
     for z, shortlist in enumerate(shortlists):
         listed[z, numbers[bags.terms[shortlist]]] = True
-    rows = row_of(starts, occurrences["span"])
     kept = listed[topics[rows], numbers[occurrences["term"]]]
     occurrences, homes, recordings = occurrences[kept], topics[rows[kept]], recordings[rows[kept]]
     return [
@@ -85,8 +88,7 @@ def _choose(
         uses = (recordings[options, None] == recordings[chosen]).sum(axis=1)
         appeal = occurrences["fit"][options] + 0.002 * length_of(occurrences["span"][options]) - 0.2 * uses
         appeal -= DOUBT * (confidence(occurrences[options]) < SURE)
-        span = int(occurrences["span"][best := options[appeal.argmax()]])
-        clip = fetch(passage_of(span))[start_of(span) : end_of(span)]
+        clip = fetch(int(occurrences["span"][best := options[appeal.argmax()]]))
         if all(_likeness(dotplot(clip, other)) < SAME_WORD for other in clips):
             chosen.append(best)
             clips.append(clip)

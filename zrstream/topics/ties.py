@@ -81,8 +81,14 @@ def nearest(alike: Floats) -> Floats:
     """Each row's ties above its median, fading with their rank."""
     reach = min(0.7 * np.sqrt(alike.shape[1]), MAX_REACH)
     fading = np.empty_like(alike)
-    np.put_along_axis(fading, np.argsort(-alike, axis=1, kind="stable"), np.exp(-np.arange(alike.shape[1]) / reach), 1)
+    np.put_along_axis(fading, _descending(alike), np.exp(-np.arange(alike.shape[1]) / reach), 1)
     return (alike - np.median(alike, axis=1, keepdims=True)).clip(0) * fading
+
+
+def _descending(rows: Floats) -> Ints:
+    """A stable `argsort` of each row, the highest first. Sorting whole numbers that hold the column is much faster."""
+    bits = np.ascontiguousarray(0 - rows, np.float32).view(np.int32).astype(np.int64)
+    return np.sort(np.where(bits < 0, bits ^ 0x7FFFFFFF, bits) << 32 | np.arange(rows.shape[1]), axis=1) & 0xFFFFFFFF
 
 
 def neighbour_graph(alike: Floats) -> Floats:

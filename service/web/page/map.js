@@ -34,10 +34,12 @@ function mapPicture(spots) {
     const keyword = hintsOf(topic)[0];
     const letters = [...new Intl.Segmenter().segment(keyword ? plainlySpelt(keyword) : topicName(topic))].map(each => each.segment);
     const circle = (radius, more) => svg("circle", { cx: x, cy: y, r: radius, fill: colourOf(topic), ...more });
-    return svg("a", { href: topicAddress(topic), "aria-label": topicName(topic) },
+    const caption = letters.slice(0, NAME_LETTERS).join("") + (letters.length > NAME_LETTERS ? "…" : "");
+    // Its name starts with what it shows, for those who choose a link by voice.
+    return svg("a", { href: topicAddress(topic), "aria-label": [...new Set([`${topic}`, caption, topicName(topic)])].join(" ") },
       circle(r, { class: "ground" }), circle(r, { class: "rim" }), circle(r * Math.sqrt(Math.max(0, 1 - recent / (total || 1)))),
-      r > 14 && recent < total / 2 && svg("text", { x, y, class: "number" }, `${topic}`),
-      svg("text", { x, y: y + r + 14, class: keyword?.guessed ? "guess" : "" }, letters.slice(0, NAME_LETTERS).join("") + (letters.length > NAME_LETTERS ? "…" : "")));
+      r > 14 && recent < total / 2 && svg("text", { x, y, class: "number" }, `${topic} `),
+      svg("text", { x, y: y + r + 14, class: keyword?.guessed ? "guess" : "" }, caption));
   };
   const top = Math.min(...discs.map(({ y, r }) => y - r)) - NAME_PX, bottom = Math.max(...discs.map(({ y, r }) => y + r)) + 2 * NAME_PX;
   return svg("svg", { class: "map", viewBox: `0 ${top} ${width} ${bottom - top}`, role: "group", "aria-label": "Map of the topics" }, lines, discs.map(drawn));

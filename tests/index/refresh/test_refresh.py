@@ -1,4 +1,5 @@
 import csv
+from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
@@ -8,8 +9,10 @@ from using import main_topics, put, rows
 
 from zrstream.errors import UsageError
 from zrstream.index import Archive
+from zrstream.index.query.audience import Audience
+from zrstream.index.query.timeline import stretches_of
 from zrstream.index.refresh import lexicon
-from zrstream.topics import fit
+from zrstream.topics import fit, hierarchy
 from zrstream.topics.metrics import agreement
 
 
@@ -33,6 +36,31 @@ def test_each_model_finds_the_subjects_across_voices(archive, subjects, model):
         assert len({clip.term for clip in topic.clips}) == 10 and len({clip.file for clip in topic.clips}) >= 5
         assert {subjects[clip.file] for clip in topic.clips} == {subjects[topic.files[0]]}
         assert not topic.rests_on
+
+
+def test_a_large_topic_is_summarised_from_its_surest_stretches(archive, subjects, monkeypatch):
+    monkeypatch.setattr(hierarchy, "DESCRIBING", 3)
+    archive.refresh()
+    for topic in archive.topics():
+        assert len(topic.clips) == 10 and len(files := {clip.file for clip in topic.clips}) <= 3
+        assert {subjects[file] for file in files} == {subjects[topic.files[0]]}
+
+
+@pytest.mark.parametrize("public", [False, True])
+def test_topics_are_counted_as_stretch_by_stretch(archive, public):
+    archive.forget("tape01.opus", start=3, end=9)
+    archive.restrict("tape02.opus", start=5, end=20)
+    archive.restrict("tape03.opus")
+    with archive._store.read() as txn:
+        audience, frames, heard = Audience(txn, public), Counter(), defaultdict(Counter)
+        for stretch in (each for passage in txn.passages.keys() for each in stretches_of(audience, passage)):  # noqa: SIM118
+            topic, weight = stretch.topics[0]
+            frames[topic] += stretch.frames
+            heard[topic][stretch.recording.id] += stretch.frames * weight
+        outlines = audience.outlines()
+    assert {each.id: each.share * frames.total() for each in outlines} == pytest.approx(frames)
+    assert sum(map(len, heard.values())) == 24 - public
+    assert {each.id: each.main for each in outlines} == {n: list(dict(own.most_common())) for n, own in heard.items()}
 
 
 @pytest.mark.parametrize("afresh", [True, False])

@@ -17,6 +17,7 @@ from zrstream.index.store.disk import DATA
 from zrstream.index.store.pages import Pages
 from zrstream.index.store.read_ahead import speech_around
 from zrstream.span import pack
+from zrstream.spread import ALONE, Spread
 
 
 @pytest.fixture(autouse=True)
@@ -50,11 +51,15 @@ def test_a_value_in_place_is_the_value_at_any_size_and_with_any_key(tmp_path, ve
             backend = Mapped(raw, pages if (pages := Pages(environment, raw)).are_many else None)
             assert bool(backend._root) == (version == 0)
             absent = [b"\0", b"absent", b"\xff" * 50, *(key + b"\0" for key in records), *(key[:2] for key in records)]
-            assert backend.scattered([*records, *absent], False) == [*records.values(), *[None] * len(absent)]
+            found = backend.scattered([*records, *absent], False, Spread(2))
+            assert found == [
+                *records.values(),
+                *[None] * len(absent),
+            ]
             for _ in range(2):
                 with environment.begin(write=True) as later:
                     later.cursor().putmulti((key, b"changed") for key in records)
-                assert Mapped(raw, backend.pages).scattered(list(records), True) == list(records.values())
+                assert Mapped(raw, backend.pages).scattered(list(records), True, ALONE) == list(records.values())
 
 
 def cached_share(array):

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from huggingface_hub import constants
 from making import EXAMPLES, RATE, drop, example, media, speech, wav
 from running import COMMAND, ask, run, states, table
 
@@ -144,7 +145,7 @@ def test_the_libraries_telemetry_is_off(inbox, tmp_path):
         tmp_path / "store",
         "--model",
         ModelSource().weights().parent,
-        env={"HOME": str(home)},
+        env={"HOME": str(home), "NUMBA_CACHE_DIR": os.environ["NUMBA_CACHE_DIR"]},
     )
     assert not [path for path in home.rglob("*") if "onnxruntime" in path.name]  # it would keep a device id there
 
@@ -197,3 +198,10 @@ def test_other_systems_get_an_answer(indexed, pretence, code, said):
         [sys.executable, "-P", "-c", script, "status", "--store", indexed], capture_output=True, text=True
     )
     assert result.returncode == code and said in result.stdout + result.stderr
+
+
+def test_a_wait_without_limit_for_the_download_is_one_that_the_system_can_count(tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, revision: None)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_, revision: tmp_path)
+    assert ModelSource().weights() == tmp_path and constants.HF_HUB_ETAG_TIMEOUT * 1000 < 2**31

@@ -52,11 +52,12 @@ def test_the_units_command_runs_unprivileged_and_only_its_group_can_ask(server):
         ("archive", "755"),
         ("model", "755"),
         ("store", unit["Service"]["StateDirectoryMode"]),
-        ("cache", "700"),
     ):
         (server / name).mkdir()
-        os.chown(server / name, *[SERVICE if name in ("store", "cache") else 0] * 2)
+        os.chown(server / name, *[SERVICE if name == "store" else 0] * 2)
         (server / name).chmod(int(mode, 8))
+    shutil.copytree(os.environ["NUMBA_CACHE_DIR"], server / "cache")
+    subprocess.run(["chown", "-R", f"{SERVICE}:{SERVICE}", server / "cache"], check=True)
     drop(server / "archive", 1, 2)
     shutil.copyfile(ModelSource().weights(), server / "model" / "model.safetensors")
     (config := server / "zrstream.toml").write_text('folder = "archive"\nstore = "store"\nmodel = "model"')

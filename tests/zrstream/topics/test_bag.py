@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zrstream.span import pack
+from zrstream.span import pack, row_of, rows_of_sorted
 from zrstream.topics import bag
 
 
@@ -19,3 +19,9 @@ def test_counts_equal_a_count_by_hand(cells):
     rows, columns = np.array(cells, np.int64).reshape(-1, 2).T
     expected = [[cells.count((row, column)) for column in range(5)] for row in range(4)]
     assert bag.count(rows, columns, (4, 5)).toarray().tolist() == expected
+
+
+@given(st.sets(st.integers(0, 30)), st.lists(st.integers(0, 30)))
+def test_sorted_spans_fall_in_the_rows_that_a_search_finds(starts, spans):
+    starts, spans = (np.array(sorted(each), np.int64) for each in (starts, spans))
+    assert rows_of_sorted(starts, spans).tolist() == row_of(starts, spans).tolist()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from zrstream.topics.bag import Sparse, weigh
-from zrstream.topics.classifier import predict
+from zrstream.topics.classifier import condensed, predict
 
 
 @pytest.mark.parametrize("examples", [[2] * 6, [1, 5, 2, 4, 1, 3]], ids=["two each", "uneven"])
@@ -20,3 +20,14 @@ def test_few_labels_give_a_fair_estimate_and_confidences_that_tell_right_from_wr
         )
     accuracy, estimate, contrast = np.mean(trials, axis=0)
     assert accuracy > 0.6 and estimate == pytest.approx(accuracy, abs=0.2) and contrast > 0.1
+
+
+def test_long_recordings_are_classed_alike_on_a_few_axes():
+    rng, truth = np.random.default_rng(0), np.arange(60) % 3
+    counts = rng.poisson(0.4 + 0.2 * (np.arange(3000) % 3 == truth[:, None])).astype(np.float32)
+    counts[3] = counts[0]
+    rows, classes = weigh(Sparse(counts), np.ones(3000, np.float32)), np.where(np.arange(60) < 15, truth, -1)
+    few = condensed(rows, classes)
+    assert few.shape == (60, 15) and condensed(rows[:, :20], classes).shape == (60, 20)
+    assert (few @ few[:15].T).toarray() == pytest.approx((rows @ rows[:15].T).toarray(), abs=1e-4)
+    assert predict(few, classes).confidences == pytest.approx(predict(rows, classes).confidences, abs=1e-3)

@@ -26,7 +26,8 @@ def test_one_row_and_many_get_the_scores_of_a_kernel_on_their_pool(monkeypatch):
         weigh(Sparse(rng.poisson(0.5, (30, 200)).astype("f4")), np.ones(200, "f4")),
         rng.random((30, 4), "f4"),
     )
-    for many in False, True:
+    for many, tabled in (False, 30), (True, 30), (True, 29):
+        monkeypatch.setattr("zrstream.topics.related.MAX_TABLED", tabled)
         rows, scores = Related(bags, voices, np.zeros(30, int), many).ranked(0)
         pool = np.sort(np.argsort(-(bags @ bags.T).toarray()[0])[:12])
         expected = diffused(Kernel(bags[pool], voices[pool]).among_anchors)[0]

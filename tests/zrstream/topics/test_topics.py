@@ -6,6 +6,7 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from zrstream.graph.occurrence import OCCURRENCE
 from zrstream.span import pack
+from zrstream.spread import Spread
 from zrstream.topics import plsa, ties
 from zrstream.topics.bag import Sparse, bags_of_terms, count
 from zrstream.topics.fit import fit_topics, plsa_on_terms
@@ -42,6 +43,20 @@ def test_a_step_of_plsa_equals_the_dense_equations(seed):
     mixtures, words = plsa.Expectation(bags := Sparse(counts), theta, phi).maximise(bags.data, np.zeros(1))
     assert mixtures == pytest.approx(expected.sum(1) / counts.sum(1, keepdims=True))
     assert words == pytest.approx(expected.sum(0) / expected.sum((0, 1)))
+
+
+def test_em_gives_the_same_on_threads_and_in_blocks(monkeypatch):
+    rng = np.random.default_rng(0)
+    bags, start = Sparse(rng.poisson(1, (50, 40)).astype("f4")), rng.dirichlet([1] * 3, 50)
+    alone = plsa.plsa(bags, start)
+    monkeypatch.setattr(plsa, "BLOCK_ROWS", 7)
+    assert np.array_equal(plsa.plsa(bags, start, spread=Spread(3)).mixtures, alone.mixtures)
+
+
+@given(st.lists(st.sampled_from([0.0, -0.0, 1.0, -1.0]) | st.floats(width=32, allow_nan=False), min_size=1))
+def test_ties_are_ranked_as_by_a_stable_sort(row):
+    rows = np.array([row, row[::-1]], np.float32)
+    assert np.array_equal(ties._descending(rows), np.argsort(-rows, axis=1, kind="stable"))
 
 
 def link_sets(rng, words, passages, errors):
