@@ -43,7 +43,7 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=10, help="take only every n-th file")
     arguments = parser.parse_args()
     paths = sorted(arguments.audio.rglob("*.*"))[:: arguments.every]
-    with patch("zrstream.encoder.acoustic.has_dot4", return_value=False):
+    with patch("zrstream.encoder.acoustic.SUITED", False):
         onnx = ModelSource().load()
     with threadpool_limits(1):
         hours = sum(each(decode, paths)) / 3600

@@ -39,9 +39,9 @@ _REAL, _WHOLE = _Vector(ir.FloatType()), _Vector(ir.IntType(32))
 register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.llvm))
 
 
-def has_dot4() -> bool:
-    """Whether numba compiles for a processor with AVX-512 VNNI."""
-    return "+avx512vnni" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+def has(feature: str) -> bool:
+    """Whether numba compiles for a processor with a feature, as LLVM names it. `dot4` needs "avx512vnni"."""
+    return f"+{feature}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:

@@ -10,10 +10,10 @@ from safetensors import SafetensorError
 
 from zrstream.arrays import Floats
 from zrstream.encoder.identity import WHISPER, projection_file
+from zrstream.encoder.tile import SUITED
 from zrstream.encoder.tiled import TiledEncoder
 from zrstream.encoder.whisper import CPU, WIDTH, Encoder, Weights, read_weights
 from zrstream.errors import ModelError
-from zrstream.lanes import has_dot4
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class WhisperModel:
             fitted = dict(np.load(file))
         weights = checked_weights(weights_file)
         loud = dict(zip(fitted["loud_layers"], fitted["loud"], strict=True))
-        self._encoder = TiledEncoder(weights) if provider == CPU and has_dot4() else Encoder(weights, loud, provider)
+        self._encoder = TiledEncoder(weights) if provider == CPU and SUITED else Encoder(weights, loud, provider)
         self._matrix, self._position_means = fitted["matrix"], fitted["position_means"]
         # Each model scales its own voice vectors. The first one has no discriminant, and so also hears the room.
         self._voice = (

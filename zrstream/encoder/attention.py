@@ -3,7 +3,8 @@
 import numpy as np
 
 from zrstream.arrays import Floats
-from zrstream.encoder.tile import BIAS, ROWS, STEP, SUM, TINY, Dense, Quads, apply, multiply
+from zrstream.encoder.avx2 import ROWS
+from zrstream.encoder.tile import BIAS, PEAK, STEP, SUM, TINY, Dense, Quads, apply, multiply
 from zrstream.kernel import kernel
 from zrstream.lanes import LANES, exp2, largest, load, maximum, nearest, reals, store, total, wholes
 
@@ -17,8 +18,7 @@ FULL = float(np.log2(255))  # the best key's weight fills a byte
 def attend(parts: Floats, frames: int, quads: Quads, scores: Floats, out: Floats) -> None:
     """`parts` is tiles × (queries, keys and values) × `LANES`. `quads` and `scores` are scratch space."""
     width, count = out.shape[1], len(parts) * LANES
-    keys = Dense(np.empty((count // ROWS, HEAD_WIDTH // 4, ROWS), np.int32), np.empty((count, 3), np.float32))
-    values = Dense(np.empty((HEAD_WIDTH // ROWS, count // 4, ROWS), np.int32), np.zeros((HEAD_WIDTH, 3), np.float32))
+    keys, values = _empty(count, HEAD_WIDTH), _empty(HEAD_WIDTH, count)
     for head in range(0, width, HEAD_WIDTH):
         _centre(parts, width + head, frames, values.terms[:, BIAS])  # a shift of all keys changes no weight
         _round_keys(parts, width + head, quads, scores, keys)
@@ -28,6 +28,11 @@ def attend(parts: Floats, frames: int, quads: Quads, scores: Floats, out: Floats
         for n in range(len(parts)):
             apply(keys, parts[n, head : head + HEAD_WIDTH], quads, scores)
             _mix(values, scores[:count], quads, out[n, head : head + HEAD_WIDTH])
+
+
+@kernel()
+def _empty(outputs: int, inputs: int) -> Dense:
+    return Dense(np.empty((outputs // ROWS, inputs // 4, ROWS), np.int32), np.zeros((outputs, 3), np.float32), False)
 
 
 @kernel()
@@ -54,13 +59,13 @@ def _round_keys(parts: Floats, first: int, quads: Quads, terms: Floats, keys: De
         for k in range(HEAD_WIDTH):
             x = load(parts, row + k)
             peak, sums = maximum(peak, maximum(x, 0 - x)), sums + x
-        scale = 127 / peak
+        scale = PEAK / peak
         for k in range(HEAD_WIDTH // 4):
             quad = wholes(0)
             for byte in range(4):
                 quad = quad | (nearest(load(parts, row + 4 * k + byte) * scale) & 0xFF) << 8 * byte
             store(quads, k, quad)
-        store(terms, STEP, peak / 127)
+        store(terms, STEP, peak / PEAK)
         store(terms, SUM, sums)
         for lane in range(LANES):
             key = n * LANES + lane
@@ -80,7 +85,7 @@ def _round_values(parts: Floats, first: int, values: Dense) -> None:
         for n in range(tiles):
             x = load(parts, n * height + first + k)
             peaks = maximum(peaks, maximum(x, 0 - x))
-        step = values.terms[k, STEP] = largest(peaks) / 127
+        step = values.terms[k, STEP] = largest(peaks) / PEAK
         for n in range(tiles):
             store(whole, n, nearest(load(parts, n * height + first + k) * (1 / step)))
         for n in range(len(quads)):

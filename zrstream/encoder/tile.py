@@ -9,11 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zrstream.arrays import Floats
+from zrstream.encoder.avx2 import LOAD, ROWS, RUN, loads, products_in_runs, products_singly
 from zrstream.kernel import kernel
 from zrstream.lanes import (
+    LANES,
     Lanes,
     as_real,
     dot4,
+    has,
     load,
     maximum,
     minimum,
@@ -28,7 +31,10 @@ from zrstream.lanes import (
 
 Quads = NDArray[np.int32]  # each holds the bytes of four neighbouring inputs
 
-ROWS = 8  # outputs that are summed side by side
+VNNI = has("avx512vnni")
+# Whether tiles are the fastest way here. On the processors in between, onnxruntime has wider instructions than AVX2's.
+SUITED = VNNI or (has("avx2") and not has("avx512bw") and not has("avxvnni"))
+PEAK = 127 if VNNI else LOAD // 2 - 1  # weights up to this need no look at their `loads`
 STEP, SUM, BIAS = range(3)
 TINY = 1e-12
 # For |x| up to the limit, the normal distribution function is 1/2 + x times this polynomial of x², to 1e-4.
@@ -43,14 +49,18 @@ class Dense(NamedTuple):
 
     quads: Quads  # outputs / ROWS × inputs / 4 × ROWS
     terms: Floats  # outputs × 3: the `STEP` of its bytes, the `SUM` of its weights, and its `BIAS`
+    in_runs: bool  # its `loads` are within `LOAD` even over a `RUN`
 
 
-def rounded(matrix: Floats, bias: Floats) -> Dense:
-    """From outputs × inputs."""
+def rounded(matrix: Floats, bias: Floats, finely: bool = False) -> Dense:
+    """From outputs × inputs. AVX2 is faster with steps about twice as coarse, and takes those unless told `finely`."""
+    run = 1 if finely or VNNI else RUN
     step = np.abs(matrix).max(axis=1) / np.float32(127) + np.float32(TINY)
+    if not VNNI:  # each of the weights in a sum may be rounded up by a half
+        step = np.maximum(step, loads(matrix, run) / np.float32(LOAD - run))
     whole = np.rint(matrix / step[:, None]).astype(np.int8, order="C")
     quads = whole.view(np.int32).reshape(len(whole) // ROWS, ROWS, -1).transpose(0, 2, 1).copy()
-    return Dense(quads, np.column_stack([step, whole.sum(axis=1) * step, bias]).astype(np.float32))
+    return Dense(quads, np.column_stack([step, whole.sum(axis=1) * step, bias]).astype(np.float32), run > 1)
 
 
 @kernel()
@@ -71,9 +81,8 @@ def apply(dense: Dense, tile: Floats, quads: Quads, out: Floats) -> None:
 
 
 @kernel(inline="always")
-def multiply(dense: Dense, quads: Quads, step: Lanes, low: Lanes, out: Floats) -> None:
-    """As `apply`, for a tile whose values are `low` + `step` × the bytes of `quads`."""
-    weights, terms = dense
+def _multiply_vnni(dense: Dense, quads: Quads, step: Lanes, low: Lanes, out: Floats) -> None:
+    weights, terms, _ = dense
     for block in range(len(weights)):
         a = b = c = d = e = f = g = h = wholes(0)
         for k in range(weights.shape[1]):
@@ -82,9 +91,29 @@ def multiply(dense: Dense, quads: Quads, step: Lanes, low: Lanes, out: Floats) -
             e, f, g, h = dot4(e, x, w[4]), dot4(f, x, w[5]), dot4(g, x, w[6]), dot4(h, x, w[7])
         sums = a, b, c, d, e, f, g, h
         for row in range(ROWS):
-            n = block * ROWS + row
-            offset = plus_product(terms[n, BIAS], low, terms[n, SUM])
-            store(out, n, plus_product(offset, as_real(sums[row]), step * terms[n, STEP]))
+            store(out, block * ROWS + row, _scaled(sums[row], terms, block * ROWS + row, step, low))
+
+
+@kernel(inline="always")
+def _multiply_avx2(dense: Dense, quads: Quads, step: Lanes, low: Lanes, out: Floats) -> None:
+    weights, terms, in_runs = dense
+    sums = np.empty((ROWS, LANES), np.int32)
+    for block in range(len(weights)):
+        if in_runs:
+            products_in_runs(weights[block], quads, sums)
+        else:
+            products_singly(weights[block], quads, sums)
+        for row in range(ROWS):
+            store(out, block * ROWS + row, _scaled(load(sums, row), terms, block * ROWS + row, step, low))
+
+
+@kernel(inline="always")
+def _scaled(sums: Lanes, terms: Floats, n: int, step: Lanes, low: Lanes) -> Lanes:
+    return plus_product(plus_product(terms[n, BIAS], low, terms[n, SUM]), as_real(sums), step * terms[n, STEP])
+
+
+# As `apply`, for a tile whose values are `low` + `step` × the bytes of `quads`.
+multiply = _multiply_vnni if VNNI else _multiply_avx2
 
 
 @kernel()

@@ -1,4 +1,4 @@
-"""The encoder of whisper-tiny as numba kernels, for processors with AVX-512 VNNI."""
+"""The encoder of whisper-tiny as numba kernels, for processors with AVX2 or AVX-512 VNNI."""
 
 from typing import NamedTuple
 
@@ -37,9 +37,9 @@ class TiledEncoder:
 
     def __init__(self, weights: Weights) -> None:
         first, second = (weights[f"conv{n}.weight"].transpose(0, 2, 1).reshape(WIDTH, -1) for n in (1, 2))
-        self._convolutions = rounded(first, weights["conv1.bias"]), rounded(second, weights["conv2.bias"])
+        self._convolutions = rounded(first, weights["conv1.bias"], finely=True), rounded(second, weights["conv2.bias"])
         self._positions = _tiled(weights["embed_positions.weight"])
-        self._layers = [_layer(weights, f"layers.{n}.") for n in range(LAYERS)]
+        self._layers = [_layer(weights, f"layers.{n}.", finely=n == 0) for n in range(LAYERS)]
         self._plain = np.array([np.ones(WIDTH), np.zeros(WIDTH)], np.float32)
 
     def __call__(self, samples: Floats) -> list[Floats]:
@@ -72,16 +72,18 @@ def _tiled(rows: Floats) -> Floats:
     return np.pad(rows, ((0, -len(rows) % LANES), (0, 0))).reshape(-1, LANES, rows.shape[1]).transpose(0, 2, 1).copy()
 
 
-def _layer(weights: Weights, prefix: str) -> Layer:
+def _layer(weights: Weights, prefix: str, finely: bool) -> Layer:
+    """The first layer's attention is what suffers most from rounding."""
+
     def pair(name: str) -> tuple[Floats, Floats]:
         return weights[f"{prefix}{name}.weight"], weights.get(f"{prefix}{name}.bias", np.zeros(WIDTH, np.float32))
 
     queries = tuple(part * np.float32(QUERY_SCALE) for part in pair("self_attn.q_proj"))
-    parts = map(np.concatenate, zip(queries, pair("self_attn.k_proj"), pair("self_attn.v_proj"), strict=True))
+    matrix, bias = map(np.concatenate, zip(queries, pair("self_attn.k_proj"), pair("self_attn.v_proj"), strict=True))
     return Layer(
         np.array(pair("self_attn_layer_norm")),
-        rounded(*parts),
-        rounded(*pair("self_attn.out_proj")),
+        rounded(matrix, bias, finely),
+        rounded(*pair("self_attn.out_proj"), finely),
         np.array(pair("final_layer_norm")),
         rounded(*pair("fc1")),
         rounded(*pair("fc2")),

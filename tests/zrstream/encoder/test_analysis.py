@@ -15,10 +15,11 @@ from zrstream.encoder import whisper
 from zrstream.encoder.identity import WHISPER, projection_file
 from zrstream.encoder.mel import LEVEL, log_mel
 from zrstream.encoder.passage import MAX_PASSAGE_FRAMES, MIN_PASSAGE_FRAMES, voice_cuts
+from zrstream.encoder.tile import VNNI
 from zrstream.encoder.tiled import TiledEncoder
 from zrstream.index.ingest.model import ModelSource
 from zrstream.index.ingest.reading import loaded
-from zrstream.lanes import has_dot4
+from zrstream.lanes import has
 
 PUBLISHED = Path(__file__).with_name("silero_vad.onnx")
 
@@ -79,7 +80,7 @@ def test_the_encoder_equals_a_slow_one_and_int8_stays_close():
     assert np.corrcoef((quantised - quantised.mean(0)).ravel(), (expected - expected.mean(0)).ravel())[0, 1] > 0.97
 
 
-@pytest.mark.skipif(not has_dot4(), reason="needs AVX-512 VNNI")
+@pytest.mark.skipif(not (VNNI or has("avx2")), reason="needs AVX2")
 def test_the_tiled_encoder_stays_close_at_any_length():
     weights = whisper.read_weights(ModelSource().weights())
     exact, tiled = whisper.Encoder(weights, None), TiledEncoder(weights)
