@@ -25,8 +25,9 @@ _INTS, _SHORTS, _BYTES = (ir.VectorType(ir.IntType(bits), 256 // bits) for bits 
 
 def loads(matrix: Floats, run: int) -> Floats:
     """For each row, the most that its weights of one sign add up to in one 16-bit sum of a `run` of quads."""
-    sums = (np.maximum(sign * matrix, 0).reshape(len(matrix), -1, run, 2, 2).sum(axis=(2, 4)) for sign in (1, -1))
-    return np.maximum(*sums).max(axis=(1, 2))
+    halves = np.tile(np.array([[1, 1, 0, 0], [0, 0, 1, 1]], np.float32), run).T
+    above, both = (part.reshape(-1, 4 * run) @ halves for part in (np.maximum(matrix, 0), matrix))
+    return np.maximum(above, above - both).reshape(len(matrix), -1).max(axis=1)
 
 
 def _products(run: int) -> Any:
