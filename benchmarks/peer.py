@@ -20,8 +20,11 @@ os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 @cache
 def pipeline(model: str) -> object:
+    import av
     from faster_whisper import BatchedInferencePipeline, WhisperModel
 
+    opened = av.open  # faster-whisper 1.2 gives it an option that PyAV 19 no longer has
+    av.open = lambda file, mode, metadata_errors: opened(file, mode)
     return BatchedInferencePipeline(WhisperModel(model, "cpu", compute_type="int8", cpu_threads=1))
 
 
