@@ -7,18 +7,20 @@ from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
-from making import EXAMPLES
+from making import EXAMPLES, FEW, drop
 from running import run
 
 from zrstream.encoder.acoustic import WhisperModel
 from zrstream.index import Archive
+from zrstream.service.cli import ONE_THREAD
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
 
 def pytest_configure(config):
-    """Compiled kernels are kept where a test can hand them to another user."""
+    """Compiled kernels are kept where a test can hand them to another user. Idle BLAS threads would spin."""
+    os.environ |= dict.fromkeys(ONE_THREAD, "1")
     os.environ.setdefault("NUMBA_CACHE_DIR", str(config.cache.mkdir("kernels")))
 
 
@@ -53,14 +55,31 @@ def subjects():
 
 
 @pytest.fixture(scope="session")
-def indexed(tmp_path_factory, own_settings, testrun_uid):
-    """The store of the examples, made by one of the test processes. Tests that change it use `store`."""
-    first, path = tmp_path_factory.getbasetemp().parent / testrun_uid, tmp_path_factory.mktemp("indexed") / "store"
-    with open(first.with_suffix(".lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not first.exists():
-            run("index", EXAMPLES, "--store", first)
-        return shutil.copytree(first, path)
+def index_once(tmp_path_factory, own_settings, testrun_uid):
+    """Gives a copy of a folder's store, which only one of the test processes makes."""
+
+    def index(name, folder):
+        first = tmp_path_factory.getbasetemp().parent / f"{testrun_uid}-{name}"
+        with open(first.with_suffix(".lock"), "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not first.exists():
+                run("index", folder, "--store", first)
+            return shutil.copytree(first, tmp_path_factory.mktemp(name) / "store")
+
+    return index
+
+
+@pytest.fixture(scope="session")
+def indexed(index_once):
+    """The store of the examples. Tests that change it use `store`."""
+    return index_once("indexed", EXAMPLES)
+
+
+@pytest.fixture(scope="session")
+def few_indexed(index_once, tmp_path_factory):
+    """The store of `FEW` examples, for tests that index them again in another way."""
+    drop(folder := tmp_path_factory.mktemp("few"), *FEW)
+    return index_once("few", folder)
 
 
 @pytest.fixture

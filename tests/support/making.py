@@ -16,6 +16,7 @@ from zrstream.graph.template import Speech
 from zrstream.matching.posteriorgram import Centroids, posteriorgram
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+FEW = range(1, 14)  # tapes with enough speech for topics, and for units to be learned a third time
 RATE = 16_000
 
 

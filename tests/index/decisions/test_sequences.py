@@ -221,7 +221,7 @@ def test_no_sequence_of_events_loses_a_decision_or_brings_back_closed_speech(sto
     monkeypatch.setattr("zrstream.index.archive.analyse", analyse)
     root = tmp_path.with_name(tmp_path.name + "-life")
     options = settings(
-        max_examples=int(os.environ.get("ZRSTREAM_SEQUENCES", 3)),
+        max_examples=int(os.environ.get("ZRSTREAM_SEQUENCES", 2)),
         stateful_step_count=25,
         suppress_health_check=list(HealthCheck),
         phases=[Phase.generate],

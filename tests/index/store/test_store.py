@@ -8,7 +8,7 @@ from pathlib import Path
 import lmdb
 import numpy as np
 import pytest
-from making import EXAMPLES, RATE, drop, speech, wav
+from making import EXAMPLES, FEW, RATE, drop, speech, wav
 from running import COMMAND, run, table, until
 from using import put
 
@@ -94,15 +94,15 @@ def test_the_index_finds_most_exact_neighbours(indexed):
     assert len(set(close) & pairs) > 0.9 * len(close)
 
 
-def test_the_same_folder_gives_the_same_exports_with_any_workers_and_after_a_stop(indexed, inbox, tmp_path):
-    run("index", EXAMPLES, "--store", tmp_path / "three", "--workers", 3)
-    for kind in "files", "links", "terms", "documents", "passages", "summaries":
-        assert table(kind, tmp_path / "three") == table(kind, indexed)
-    for numbers in range(1, 14), range(14, 25):
+def test_the_same_folder_gives_the_same_exports_with_any_workers_and_after_a_stop(few_indexed, inbox, tmp_path):
+    for numbers in FEW[:-2], FEW[-2:]:
         drop(inbox, *numbers)
         run("index", inbox, "--store", tmp_path / "twice", "--workers", 1)
         (tmp_path / "twice" / CACHE).unlink()
-    assert table("links", tmp_path / "twice") == table("links", indexed)
+    assert table("links", tmp_path / "twice") == table("links", few_indexed)
+    run("index", inbox, "--store", tmp_path / "three", "--workers", 3)
+    for kind in "files", "links", "terms", "documents", "passages", "summaries":
+        assert table(kind, tmp_path / "three") == table(kind, few_indexed) != []
 
 
 @pytest.mark.parametrize(

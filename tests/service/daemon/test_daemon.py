@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 
 import psutil
-from making import EXAMPLES, drop, example
+from making import FEW, drop, example
 from running import ask, run, states, status, table, until, watching
 
 from zrstream.index.ingest.reading import digest_of
@@ -80,17 +80,18 @@ def test_slow_copies_moves_and_replacements_end_up_right(inbox, tmp_path):
     run("check", "--store", store)
 
 
-def test_sigkill_at_any_moment_loses_and_doubles_nothing(indexed, tmp_path):
+def test_sigkill_at_any_moment_loses_and_doubles_nothing(few_indexed, inbox, tmp_path):
     store, rng = tmp_path / "store", random.Random(0)
-    for target in 1, 6, 9, 24:
-        with watching(EXAMPLES, store, "--workers", 1) as daemon:
+    drop(inbox, *FEW)
+    for target in 1, 6, 9, len(FEW):
+        with watching(inbox, store, "--workers", 1) as daemon:
             until(lambda: counts(store)["indexed"] >= target)  # noqa: B023
             time.sleep(rng.random() / 5)
             daemon.kill()
-    run("index", EXAMPLES, "--store", store)
+    run("index", inbox, "--store", store)
     run("check", "--store", store)
-    assert table("files", store) == table("files", indexed)
-    assert abs(len(table("links", store)) / len(table("links", indexed)) - 1) < 0.05
+    assert table("files", store) == table("files", few_indexed)
+    assert abs(len(table("links", store)) / len(table("links", few_indexed)) - 1) < 0.05
 
 
 def test_a_full_disk_pauses_ingest_and_leaves_queries_working(inbox, tmp_path):

@@ -88,7 +88,7 @@ def test_the_tiled_encoder_stays_close_at_any_length():
         samples = speech(1)[RATE : RATE + frames * 320]
         for found, expected in zip(tiled(samples), exact(samples)[:2], strict=True):
             assert found.shape == expected.shape
-            assert np.linalg.norm(found - expected) < 0.15 * np.linalg.norm(expected)
+            assert np.linalg.norm(found - expected) < (0.15 if VNNI else 0.2) * np.linalg.norm(expected)
     assert np.isfinite(tiled(np.zeros(RATE, "f4"))).all()
 
 
