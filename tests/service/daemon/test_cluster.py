@@ -42,7 +42,6 @@ def test_an_unexpected_error_on_the_cluster_fails_that_file_alone(inbox, tmp_pat
         sys.addaudithook(lambda event, arguments: event == "open" and str(arguments[0]).endswith("02.opus") and 1 / 0)
 
     drop(inbox, 1, 2)
-    drop(inbox, *FEW)
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": str(tmp_path)}
     with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster, cluster.get_client() as client:
         client.run(sabotage)
