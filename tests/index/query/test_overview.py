@@ -33,7 +33,7 @@ def test_a_second_language_is_a_collection_with_a_lasting_id_and_label(archive):
 
 def test_many_topics_stand_under_broad_ones_that_keep_their_labels(archive, subjects, monkeypatch):
     monkeypatch.setattr(hierarchy, "READABLE", 6)
-    archive.refresh(10)
+    archive.refresh(12)
     broad = {
         group.id: {subjects[name] for n in group.topics for name in archive.topic(n).files}
         for group in archive.groups("broad")
@@ -44,7 +44,7 @@ def test_many_topics_stand_under_broad_ones_that_keep_their_labels(archive, subj
     assert {topic["broad"] for topic in ask("query", archive.path, "--broad", number)["topics"]} == {number}
     archive.refresh(4)
     assert not archive.groups("broad") and [each.text for each in archive.unplaced()] == ["mine"]
-    archive.refresh(11)
+    archive.refresh(13)
     (mine,) = [group for group in archive.groups("broad") if group.label]
     assert {subjects[name] for n in mine.topics for name in archive.topic(n).files} == broad[number]
 
