@@ -53,7 +53,6 @@ def fill(archive: Archive, language: Language, hours: int) -> list[Timing]:
     with archive._store.read() as txn:
         wanted = [hour for hour in range(hours) if digest_of(hour) not in txn.recordings]
     writer, seconds = archive.writer(), []
-    writer.threads = CORES
     writer.checkpoint()
     for hour in wanted:
         reading, began = language.hour(hour), clocks()
@@ -136,7 +135,7 @@ def restart(store: Path, folder: Path) -> dict[str, float]:
 
 def figures_at(store: Path, language: Language, hours: int) -> dict[str, float]:
     (folder := store.with_name(store.name + "-folder")).mkdir(exist_ok=True)
-    with Archive(store, folder) as archive, threadpool_limits(1):
+    with Archive(store, folder, workers=CORES) as archive, threadpool_limits(1):
         fill_hastily(archive, language, hours - TIMED_HOURS)
         archive.refresh()
         print("timing", file=sys.stderr)

@@ -36,9 +36,8 @@ def main() -> None:
     memory.keep_while_busy()
     with Archive(parser.parse_args().store) as source:
         (first, *rest), folder, model = readings(source), source.folder, source.model
-    with tempfile.TemporaryDirectory() as scratch, Archive(scratch, folder, model) as archive:
+    with tempfile.TemporaryDirectory() as scratch, Archive(scratch, folder, model, workers=2) as archive:
         writer = archive.writer()
-        writer.threads = 2
         writer.commit(first)  # loads the kernels
         with threadpool_limits(1):
             began = time.process_time(), time.thread_time()

@@ -3,6 +3,8 @@
 Methods import the slow libraries only when they need them, so that `topics` and `status` start at once.
 """
 
+from __future__ import annotations
+
 import os
 import shutil
 from collections.abc import Callable
@@ -31,6 +33,7 @@ from zrstream.index.transcriber import Transcriber
 from zrstream.index.upkeep import opening, transfer
 from zrstream.index.upkeep.purge import REINDEXING
 from zrstream.index.writer import Writer
+from zrstream.spread import USUAL_CORES
 
 if TYPE_CHECKING:
     from zrstream.index.refresh.publish import Draft
@@ -49,6 +52,7 @@ class Archive(Transcriber):
         model: ModelSource | StrPath | None = None,
         frontend: str | None = None,
         follow_links: bool = False,
+        workers: int = USUAL_CORES,
     ) -> None:
         if frontend not in (None, *FRONTENDS):
             raise UsageError(f"frontend must be one of {', '.join(FRONTENDS)}")
@@ -56,12 +60,13 @@ class Archive(Transcriber):
             model = ModelSource(None if model is None else Path(model), frontend=frontend)
         self.path, self._asked_model, self._follow_links = Path(store).absolute(), model, follow_links
         self._folder = None if folder is None else Path(folder).resolve()
+        self.workers = workers
         self._open()
 
     def _open(self) -> None:
         with ExitStack() as stack:
             store, self._lock = opening.open_store(self.path, stack, create=self._folder is not None)
-            super().__init__(store, self._asked_model.suiting(store), public=False)
+            super().__init__(store, self._asked_model.suiting(store), public=False, workers=self.workers)
             self._writer: Writer | None = None
             self._stack = stack.pop_all()
         vars(self).pop("_patches", None)
@@ -78,7 +83,7 @@ class Archive(Transcriber):
     @property
     def public(self) -> Reader:
         """The same questions, answered as for others: without restricted speech and names."""
-        return Reader(self._store, self.model, public=True)
+        return Reader(self._store, self.model, public=True, workers=self.workers)
 
     @property
     def folder(self) -> Path:
@@ -103,7 +108,7 @@ class Archive(Transcriber):
                 opening.write_ledger(self._store)
                 undo.pop_all()
             self._writer = self._stack.enter_context(
-                closing(Writer(self._store, lock, self.folder, self._follow_links))
+                closing(Writer(self._store, lock, self.folder, self._follow_links, self.workers))
             )
         return self._writer
 
@@ -156,7 +161,7 @@ class Archive(Transcriber):
         writer = self.writer()
         self.want_topics(topics)
         writer.tidy(writer.has_settled())
-        self._refit(topic_model, threads=writer.threads)
+        self._refit(topic_model)
 
     @staticmethod
     def draft(store: Path, topic_model: str, threads: int = 1) -> Draft:
@@ -239,4 +244,4 @@ class Archive(Transcriber):
         if earlier != model.identity():
             shutil.rmtree(path, ignore_errors=True)
         make_subfolder(path)
-        return Archive(path, self.folder, model, follow_links=self._follow_links)
+        return Archive(path, self.folder, model, follow_links=self._follow_links, workers=self.workers)

@@ -22,7 +22,7 @@ from zrstream.index.store.records import ConsentKind, CorrectionKind, LabelKind,
 from zrstream.index.store.transaction import Transaction
 from zrstream.index.upkeep.opening import PATIENCE_S
 from zrstream.index.upkeep.purge import purge
-from zrstream.spread import USUAL_CORES, Spread
+from zrstream.spread import Spread
 from zrstream.timebase import FRAME_RATE
 
 log = logging.getLogger(__name__)
@@ -94,15 +94,15 @@ class Curator(Reader):
             before, last = txn.header.corrections, txn.snapshot
             yield txn
         if last and txn.header.corrections != before:
-            self._refit(last.model, learn=False, threads=USUAL_CORES)
+            self._refit(last.model, learn=False)
 
-    def _refit(self, topic_model: str, learn: bool = True, threads: int = 1) -> None:
+    def _refit(self, topic_model: str, learn: bool = True) -> None:
         from zrstream.index.refresh.draft import draft_snapshot
         from zrstream.index.refresh.publish import publish
 
         while True:
             with one_thread():
-                draft = draft_snapshot(self._store, topic_model, threads)
+                draft = draft_snapshot(self._store, topic_model, self.workers)
                 with self._store.write() as txn:
                     if publish(txn, draft):
                         break
@@ -180,7 +180,7 @@ class Curator(Reader):
 
     @cached_property
     def _survey(self) -> anchors.Survey:
-        return anchors.Survey(Spread(USUAL_CORES))
+        return anchors.Survey(Spread(self.workers))
 
     def _rehearse(self, kind: ConsentKind, targets: list[consent.Target], stretch: Extent | None) -> None:
         """Look for the sounds in the whole archive now, while that holds nobody up."""

@@ -3,6 +3,8 @@
 Methods import the slow libraries only when they need them, so that `topics` starts at once.
 """
 
+from __future__ import annotations
+
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -22,7 +24,7 @@ from zrstream.index.query.sentences import Sentence
 from zrstream.index.query.timeline import timeline
 from zrstream.index.store.database import Store
 from zrstream.index.store.records import GroupKind, printable
-from zrstream.spread import USUAL_CORES, Spread
+from zrstream.spread import Spread
 
 if TYPE_CHECKING:
     from zrstream.index.browser import Browser
@@ -40,8 +42,8 @@ MAX_HITS = 1000
 
 
 class Reader:
-    def __init__(self, store: Store, model: ModelSource, public: bool) -> None:
-        self._store, self.model, self._public = store, model, public
+    def __init__(self, store: Store, model: ModelSource, public: bool, workers: int) -> None:
+        self._store, self.model, self._public, self.workers = store, model, public, workers
 
     @contextmanager
     def _asking(self) -> Iterator[Audience]:
@@ -175,7 +177,7 @@ class Reader:
     def _patches(self) -> PatchIndex:
         from zrstream.index.store.patch_index import PatchIndex
 
-        return PatchIndex(self._store.path, spread=Spread(USUAL_CORES))
+        return PatchIndex(self._store.path, spread=Spread(self.workers))
 
     def search(
         self,

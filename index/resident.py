@@ -3,9 +3,9 @@
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from typing import Any
 
 from zrstream.index.archive import Archive
-from zrstream.index.ingest.model import ModelSource
 from zrstream.index.reader import Reader, StrPath
 from zrstream.index.store.disk import DATA
 from zrstream.index.store.environment import explained
@@ -15,9 +15,9 @@ from zrstream.index.store.locks import FolderLock
 class Resident(Archive):
     """It holds the store's folder lock only `in_use`, and must be asked nothing at other times."""
 
-    def __init__(self, store: StrPath, model: ModelSource | None = None, follow_links: bool = False) -> None:
+    def __init__(self, store: StrPath, **options: Any) -> None:
         self._reopening = threading.Lock()
-        super().__init__(store, model=model, follow_links=follow_links)
+        super().__init__(store, **options)
 
     def _open(self) -> None:
         super()._open()

@@ -28,17 +28,16 @@ PURGE_PATIENCE_S, PURGE_AGAIN_S = 2.0, 60.0  # a long reader, or `forget` itself
 
 
 class Writer:
-    def __init__(self, store: Store, lock: WriterLock, folder: Path, follow_links: bool) -> None:
+    def __init__(self, store: Store, lock: WriterLock, folder: Path, follow_links: bool, threads: int) -> None:
         self._store, self._lock, self.folder, self._follow_links = store, lock, folder, follow_links
-        self._purge_at = 0.0
-        self.threads = 1  # that search and verify beside the caller's; set it before the first commit
+        self._purge_at, self._threads = 0.0, threads
         self.progress: Callable[[], object] = lambda: None  # called often; it may raise to abandon the work in hand
 
     @cached_property
     def _ingester(self) -> Ingester:
         from zrstream.index.ingest.ingester import Ingester
 
-        return Ingester(self._store, lambda: self.progress(), Spread(self.threads))
+        return Ingester(self._store, lambda: self.progress(), Spread(self._threads))
 
     def files(self) -> list[File]:
         """Those that were in the folder when it was last scanned."""

@@ -40,8 +40,9 @@ class Settings:
     metrics_file: Path | None = _setting(None, Path)
 
     @property
-    def model_source(self) -> ModelSource:
-        return ModelSource(self.model, self.provider, self.frontend)
+    def archive_options(self) -> dict[str, Any]:
+        model = ModelSource(self.model, self.provider, self.frontend)
+        return {"model": model, "follow_links": self.follow_links, "workers": self.workers}
 
 
 def load_settings(file: Path | None = None, **flags: Any) -> Settings:

@@ -11,9 +11,8 @@ from zrstream.index.refresh.stretches import Stretches
 from zrstream.index.store.records import Outline, SummaryClip
 from zrstream.index.store.speech import rows_in
 from zrstream.index.store.transaction import Transaction
-from zrstream.span import length_of, passage_of, rows_of_sorted, run_of, spans_touch, start_of
+from zrstream.span import length_of, passage_of, run_of, spans_touch, start_of
 from zrstream.topics.bag import Bags
-from zrstream.topics.hierarchy import typical
 from zrstream.topics.plsa import Topics
 from zrstream.topics.summary import PAUSE_FRAMES, summarise, whole_words
 
@@ -42,9 +41,6 @@ class Summariser:
         recordings = np.unique([place.sound for place in stretches.places], return_inverse=True)[1]
         hidden = [span for spans in self._inventory.hidden for span in spans[:AVOIDED].tolist()]
         avoided = [speech.around(span) for span in hidden]
-
-        read = typical(topics.mixtures)[1]
-        counted = counted if read.all() else taken(counted, read[rows_of_sorted(stretches.starts, counted["span"])])
 
         def without(closed: list[tuple[int, int]]) -> list[Outline]:
             allowed = taken(counted, ~spans_touch(counted["span"], closed)) if closed else counted

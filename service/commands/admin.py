@@ -76,7 +76,7 @@ def reindex(
         config, folder=folder, store=store, workers=workers, cluster=cluster, model=model, frontend=frontend
     )
     Archive(settings.store).close()  # it must exist
-    with Archive(settings.store, settings.folder, settings.model_source, follow_links=settings.follow_links) as archive:
+    with Archive(settings.store, settings.folder, **settings.archive_options) as archive:
         with _progress() as report:
             archive.reindex(drop_missing, lambda fresh: once.take_in(fresh, settings, report))
         outline.show_topics(archive)

@@ -58,7 +58,7 @@ def open_store(store: Path | None, config: Path | None, **flags: Any) -> Archive
     from zrstream.service.settings import load_settings
 
     settings = load_settings(config, store=store, **flags)
-    return Archive(settings.store, model=settings.model_source, follow_links=settings.follow_links)
+    return Archive(settings.store, **settings.archive_options)
 
 
 def one_of(**options: object) -> None:

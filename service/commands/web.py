@@ -48,7 +48,7 @@ def serve(
     from zrstream.service.web import server
 
     settings = load_settings(config, store=store, model=model)
-    with Resident(settings.store, settings.model_source, settings.follow_links) as archive:
+    with Resident(settings.store, **settings.archive_options) as archive:
         server.serve(archive, host, port, name or [], None if no_links else lambda line: print(line, flush=True))
 
 

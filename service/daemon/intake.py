@@ -36,7 +36,6 @@ class Intake:
     ) -> None:
         self._model, self._writer, self._settings = archive.model, archive.writer(), settings
         self._ordered, self._writer.progress, self._wake = ordered, progress, wake
-        self._writer.threads = settings.workers
         files = sorted(self._writer.files(), key=lambda file: file.name)
         self._known = {file.name: file.signature for file in files}
         # When each may be taken to have settled.

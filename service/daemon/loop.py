@@ -77,7 +77,7 @@ def open_archive(settings: Settings) -> Archive:
         raise UsageError(f"{settings.folder} is not a folder")
     if settings.folder.resolve() == settings.store.resolve():
         raise UsageError("the store needs a folder of its own")
-    archive = Archive(settings.store, settings.folder, settings.model_source, follow_links=settings.follow_links)
+    archive = Archive(settings.store, settings.folder, **settings.archive_options)
     if settings.metrics_file and not settings.metrics_file.resolve().is_relative_to(settings.store.resolve()):
         archive.outside(settings.metrics_file)
     return archive

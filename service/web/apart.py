@@ -17,19 +17,19 @@ from zrstream.index import Archive
 _under_way: set[anyio.CancelScope] = set()
 
 
-def _on_store(store: Path, work: Callable[[Archive], Any]) -> Any:
+def _on_store(store: Path, workers: int, work: Callable[[Archive], Any]) -> Any:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the server too, which then ends this
-    with Archive(store) as archive:
+    with Archive(store, workers=workers) as archive:
         return work(archive)
 
 
-async def call_apart(store: Path, method: str, *arguments: object) -> Any:
-    """Call a method of the store's archive."""
-    work, unshared = methodcaller(method, *arguments), anyio.CapacityLimiter(1)
+async def call_apart(archive: Archive, method: str, *arguments: object) -> Any:
+    """Call a method of the archive, as that process opens it."""
+    work = partial(_on_store, archive.path, archive.workers, methodcaller(method, *arguments))
     _under_way.add(scope := anyio.CancelScope())
     try:
         with scope, suppress(anyio.BrokenWorkerProcess):
-            return await anyio.to_process.run_sync(_on_store, store, work, cancellable=True, limiter=unshared)
+            return await anyio.to_process.run_sync(work, cancellable=True, limiter=anyio.CapacityLimiter(1))
     finally:
         _under_way.remove(scope)
     raise ZrstreamError("the work was stopped. If it is among the decisions, the next refresh finishes it")
@@ -43,4 +43,4 @@ def abandon() -> None:
 
 def apart(archive: Archive, method: str, *arguments: object) -> Any:
     """The same, from a route's thread."""
-    return anyio.from_thread.run(partial(call_apart, archive.path, method, *arguments))
+    return anyio.from_thread.run(partial(call_apart, archive, method, *arguments))

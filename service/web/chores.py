@@ -38,7 +38,7 @@ async def keep_house(archive: Resident, deck: Deck) -> None:
         await anyio.sleep(ROUND_S)
         try:
             if await anyio.to_thread.run_sync(must_learn):
-                await call_apart(archive.path, "spell")
+                await call_apart(archive, "spell")
         except Exception as error:  # whatever the other process raised; the page goes on with the old spelling
             log.warning("cannot learn from the new sentences: %r", error)
             await anyio.sleep(RETRY_S)

@@ -1,8 +1,10 @@
+import threading
 from pathlib import Path
 
 import pytest
 
 from zrstream.errors import UsageError
+from zrstream.service.commands.options import open_store
 from zrstream.service.settings import load_settings
 
 
@@ -16,6 +18,18 @@ def test_flags_beat_the_environment_which_beats_the_file(tmp_path, monkeypatch):
     )
     monkeypatch.setenv("ZRSTREAM_STORE", "/e")
     assert (load_settings(file).store, load_settings(file, store=Path("/f")).store) == (Path("/e"), Path("/f"))
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_searches_and_decisions_keep_to_the_number_of_workers(store, tmp_path, monkeypatch, workers):
+    (file := tmp_path / "a.toml").write_text(f"workers = {workers}")
+    started, start = [], threading.Thread.start
+    monkeypatch.setattr(threading.Thread, "start", lambda thread: started.append(start(thread)))
+    with open_store(store, file) as archive:
+        assert archive.public.search("tape09.opus", 24.8, 25.7)
+        archive.forget("tape01.opus")
+        archive.merge(*(topic.id for topic in archive.topics()[:2]))
+    assert bool(started) == (workers > 1)
 
 
 @pytest.mark.parametrize(

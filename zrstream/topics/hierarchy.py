@@ -12,15 +12,15 @@ READABLE = 20  # topics; a collection with more has them under broad topics
 DESCRIBING = 200  # stretches, or a few hours
 
 
-def typical(mixtures: Doubles) -> tuple[Ints, Mask]:
-    """Each stretch's main topic or -1; and which are read to describe it: all, or its `DESCRIBING` surest."""
+def typical(mixtures: Doubles, preferred: Mask) -> tuple[Ints, Mask]:
+    """Each stretch's main topic or -1; and the `DESCRIBING` of each that are read: the `preferred`, then the surest."""
     topics = np.where(mixtures.any(axis=1), mixtures.argmax(axis=1), -1)
-    return topics, rank_in_group(topics, mixtures.max(axis=1)) < DESCRIBING
+    return topics, rank_in_group(topics, mixtures.max(axis=1) + preferred) < DESCRIBING
 
 
 def hierarchy(bags: Bags, mixtures: Doubles) -> tuple[Ints, Ints]:
     """For each topic its collection, and its broad topic or -1. Both count from 0."""
-    topics, read = typical(mixtures)
+    topics, read = typical(mixtures, np.ones(len(mixtures), bool))
     main, size = topics[rows := np.flatnonzero(read & (topics >= 0))], mixtures.shape[1]
     votes = count(main, bags.collections[rows], (size, int(bags.collections.max()) + 1)).toarray()
     collections, broad = np.unique(votes.argmax(axis=1), return_inverse=True)[1], np.full(size, -1)

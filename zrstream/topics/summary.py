@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from zrstream.arrays import Doubles, Ints
 from zrstream.graph.occurrence import SURE, Occurrences, confidence, sure
-from zrstream.groups import distinct
+from zrstream.groups import distinct, taken
 from zrstream.matching.dotplot import dotplot
 from zrstream.matching.posteriorgram import Posteriorgram
 from zrstream.span import Spans, length_of, rows_of_sorted
@@ -43,8 +43,9 @@ def summarise(
     The `occurrences` to choose from are sorted. None that is chosen sounds like one of the `avoided` clips.
     `fetch` gives the rows of a span.
     """
-    topics, read = typical(mixtures)
     rows = rows_of_sorted(starts, occurrences["span"])
+    topics, read = typical(mixtures, np.bincount(rows, minlength=len(starts)) > 0)
+    occurrences, rows = taken(occurrences, read[rows]), rows[read[rows]]
     counts = bags.counts.log1p()
     totals = counts.sum(axis=0, dtype=np.float64) + SMOOTHING
     shortlists, total, sizes = [], totals.sum(), counts.sum(axis=1, dtype=np.float64)

@@ -41,6 +41,13 @@ const heading = (...children) => el("h1", { tabIndex: -1 }, children);
 const section = (title, ...children) => el("section", {}, el("h2", {}, title), children);
 const text = words => el("bdi", {}, words);
 
+/** A part that its view does not wait for. */
+function late(meanwhile, contents) {
+  const node = el("div", { ariaBusy: true }, meanwhile);
+  contents.then(children => fill(node, children).ariaBusy = null);
+  return node;
+}
+
 /** The focus returns to an element with the same key when the view is drawn again. */
 const keyed = (key, node) => (node.dataset.key = key, node);
 const labelled = (label, node) => (node.setAttribute("aria-label", label), node.title = label, node);

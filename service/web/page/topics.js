@@ -47,9 +47,9 @@ function grouped(members, kinds = GROUPS, level = 2) {
 
 /** The topics do not wait for it. */
 function recentSection() {
-  const body = el("div"), links = el("p", {}, el("a", { href: address("recordings") }, "All recordings"), " · ", el("a", { href: address("map") }, "How the topics have grown"));
-  ask("recordings", { newest: true, limit: RECENT }).then(({ entries }) => fill(body, recordingList(entries, true)), complain);
-  return section("Recently added", body, links);
+  const links = el("p", {}, el("a", { href: address("recordings") }, "All recordings"), " · ", el("a", { href: address("map") }, "How the topics have grown"));
+  const list = ask("recordings", { newest: true, limit: RECENT }).then(({ entries }) => recordingList(entries, true), error => void complain(error));
+  return section("Recently added", late(null, list), links);
 }
 
 function topicsView() {

@@ -44,6 +44,10 @@ def test_a_large_topic_is_summarised_from_its_surest_stretches(archive, subjects
     for topic in archive.topics():
         assert len(topic.clips) == 10 and len(files := {clip.file for clip in topic.clips}) <= 3
         assert {subjects[file] for file in files} == {subjects[topic.files[0]]}
+    archive.restrict(*(surest := {clip.file for clip in topic.clips}))
+    archive.refresh()
+    clips = archive.public.topic(topic.id).clips
+    assert len(clips) == 10 and surest.isdisjoint(clip.file for clip in clips)
 
 
 @pytest.mark.parametrize("public", [False, True])

@@ -123,6 +123,7 @@ def test_every_view_fits_a_phone_keeps_hostile_text_as_text_and_passes_axe(page,
     for number, (view, parameters) in enumerate(views):
         page.emulate_media(color_scheme=("light", "dark")[number % 2])
         go(page, view, **parameters)
+        expect(page.locator("[aria-busy]")).to_have_count(0)
         assert view == "search" or re.search("onerror=alert|</script>", page.locator("main").text_content()), view
         assert page.locator("img, main script").count() == 0 and page.title().endswith(" · village")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, view
