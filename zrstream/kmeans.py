@@ -4,11 +4,12 @@ import numpy as np
 
 from zrstream.arrays import Floats, Ints
 from zrstream.frames import unit_length
-from zrstream.groups import sum_by_group
+from zrstream.groups import distinct, sum_by_group
 from zrstream.highest import nearest_centres
 from zrstream.spread import ALONE, Spread
 
 MAX_ITERATIONS = 30
+REGION_POINTS = 500  # that place each region
 
 
 def spherical_means(
@@ -34,6 +35,14 @@ def refined(points: Floats, means: Floats, iterations: int, spread: Spread = ALO
             break
         means, before = unit_length(means + sum_by_group(nearest, points, len(means))), nearest
     return means
+
+
+def refined_apart(points: Floats, count: int, regions: int, iterations: int, spread: Spread = ALONE) -> Floats:
+    """Starting from the first points. Each region is clustered alone, which divides the work by their number."""
+    centres = refined(points[: regions * REGION_POINTS], points[:regions], iterations, spread)
+    homes = nearest_centres(points, centres, spread=spread).ravel()
+    members = (np.flatnonzero(homes == home) for home in distinct(homes[:count]))
+    return np.concatenate([refined(points[own], points[own[own < count]], iterations, spread) for own in members])
 
 
 def _far_apart(points: Floats, count: int, rng: np.random.Generator) -> Floats:

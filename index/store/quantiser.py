@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from zrstream.arrays import Floats
 from zrstream.frames import DIMENSIONS
 from zrstream.index.store.transaction import Transaction
-from zrstream.kmeans import refined
+from zrstream.kmeans import refined_apart
 from zrstream.matching.patch import PATCH_DIMENSIONS, SLICES, STEP_FRAMES, patch_centres, patches
 from zrstream.matching.posteriorgram import Posteriorgram
 from zrstream.spread import ALONE, Spread
@@ -19,7 +19,7 @@ FIRST = "quantiser"  # a later one is named "quantiser/PASSAGE/DIGEST"
 FLAT_FRAMES = 10_000  # with less speech than this the index is exact
 POINTS_PER_LIST, MIN_POINTS, MAX_POINTS = 39, 256, 250_000
 MAX_LISTS = 1 << 16  # their numbers are sorted as 16 bits
-ITERATIONS, MAX_COSINES = (1, 4), 8 * 10**9  # the least and the most; ingest waits for them
+ITERATIONS, MAX_COSINES = 4, 10**8  # roughly, in each iteration; ingest waits for them
 CODE_POINTS, CODE_ITERATIONS = 2048, 10
 CODES = f"PQ{PATCH_DIMENSIONS // 2}x4fs"
 
@@ -74,13 +74,11 @@ def train_quantiser(
     if frames < FLAT_FRAMES or len(sample) < MIN_POINTS:
         return np.asarray(faiss.serialize_index(_empty("IDMap,Flat")))
     lists = min(lists, len(sample) // 4, MAX_LISTS)
-    index, means = _empty(f"IVF{lists},{CODES}"), sample[:lists]
+    index = _empty(f"IVF{lists},{CODES}")
     index.pq.cp.niter, index.pq.cp.min_points_per_centroid = CODE_ITERATIONS, 1
     index.pq.train(sample[-CODE_POINTS:])
-    for _ in range(np.clip(MAX_COSINES // (lists * len(sample)), *ITERATIONS)):
-        means = refined(sample, means, 1, spread)
-        progress()
-    index.quantizer.add(means)
+    index.quantizer.add(refined_apart(sample, lists, 1 + lists * len(sample) // MAX_COSINES, ITERATIONS, spread))
+    progress()
     index.is_trained = True
     return np.asarray(faiss.serialize_index(index))
 

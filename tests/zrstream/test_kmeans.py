@@ -1,10 +1,11 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 
 from zrstream.frames import unit_length
-from zrstream.kmeans import clusters
+from zrstream.kmeans import clusters, refined, refined_apart
 
 
 def tightness(points, labels):
@@ -19,6 +20,16 @@ def test_clusters_are_as_tight_as_those_of_scikit_learn(seed, count):
     labels = clusters(points, count, rng, 3)
     assert set(labels) == set(range(count))
     assert tightness(points, labels) > 0.97 * tightness(points, KMeans(count, random_state=0).fit_predict(points))
+
+
+def test_means_found_region_by_region_are_nearly_as_good():
+    rng = np.random.default_rng(0)
+    points = unit_length(rng.normal(size=(300, 12))[rng.integers(300, size=6000)] + rng.normal(size=(6000, 12)) / 2)
+    points, held = np.split(points.astype("f4"), [5000])
+    whole, apart = refined(points, points[:200], 4), refined_apart(points, 200, 10, 4)
+    assert refined_apart(points, 200, 1, 4) == pytest.approx(whole) and apart.shape == whole.shape
+    drawn, best, found = ((held @ means.T).max(axis=1).mean() for means in (points[:200], whole, apart))
+    assert found - drawn > 0.7 * (best - drawn) > 0
 
 
 def test_identical_points_share_a_cluster():
