@@ -6,7 +6,7 @@ from typing import Self
 
 from zrstream.extent import without
 from zrstream.index.store.records import Place
-from zrstream.index.store.transaction import Transaction
+from zrstream.index.store.transaction import Transaction, main_rows
 
 
 class Membership:
@@ -28,9 +28,9 @@ class Membership:
         def members() -> Iterator[tuple[Place, int]]:
             for passage, mixture in txn.mixtures.items():
                 recording = txn.recordings[txn.passages[passage].recording]
-                main = {(start, end): topic for start, end, topic in mixture[["start", "end", "topic"]].tolist()[::-1]}
-                for extent, topic in reversed(main.items()):
-                    yield from ((Place(recording.id, *part), topic) for part in without([extent], recording.withdrawn))
+                for start, end, topic in mixture[["start", "end", "topic"]][main_rows(mixture)].tolist():
+                    parts = without([(start, end)], recording.withdrawn)
+                    yield from ((Place(recording.id, *part), topic) for part in parts)
 
         return cls(members())
 

@@ -12,7 +12,7 @@ from zrstream.extent import ENDLESS, Extent, touches, without
 from zrstream.groups import slices
 from zrstream.index.query.audience import Audience
 from zrstream.index.store.records import Recording
-from zrstream.index.store.transaction import MIXTURE
+from zrstream.index.store.transaction import MIXTURE, main_rows
 from zrstream.timebase import FRAME_RATE
 
 MAX_PAUSE_FRAMES = 15 * FRAME_RATE  # inside a stretch; a longer gap may hold speech with no clear topic
@@ -54,9 +54,9 @@ def main_topics(audience: Audience) -> tuple[list[Recording], NDArray[np.void]]:
     parts = audience.txn.mixtures.each(passage for _, passage in owners)
     rows = np.frombuffer(b"".join(parts), MIXTURE)
     places = np.repeat(np.array(owners, np.int64).reshape(-1, 2), [len(part) // MIXTURE.itemsize for part in parts], 0)
-    firsts = np.flatnonzero(np.diff(places[:, 1] << 32 | rows["first"], prepend=-1))
-    found, rows = np.empty(len(firsts), MAIN), rows[firsts]
-    found["recording"], found["passage"] = places[firsts].T
+    main = main_rows(rows, places[:, 1])
+    found, rows = np.empty(main.sum(), MAIN), rows[main]
+    found["recording"], found["passage"] = places[main].T
     found["topic"], found["weight"], found["frames"] = rows["topic"], rows["weight"], rows["frames"]
     for n, part in slices(found["recording"]):
         if closed := audience.closed(recordings[n]):

@@ -13,7 +13,7 @@ from zrstream.index.query.audience import Asking, Audience
 from zrstream.index.query.guessing import guesses
 from zrstream.index.query.long_tables import Places, listed, rows_of
 from zrstream.index.query.spellings import Words, as_guess
-from zrstream.index.store.transaction import Transaction
+from zrstream.index.store.transaction import Transaction, main_rows
 from zrstream.span import Spans, passage_of, start_of
 
 SPELT = 5000  # without a limit, rarer terms are listed without a guess
@@ -57,7 +57,7 @@ def topics_at(txn: Transaction, passage: int, spans: Spans) -> Ints:
     """The main topic at some spans of one passage; 0 where there is no clear one."""
     if (mixtures := txn.mixtures.get(passage)) is None:
         return np.zeros(len(spans), np.int64)
-    main, starts = mixtures[np.unique(mixtures["first"], return_index=True)[1]], start_of(spans)
+    main, starts = mixtures[main_rows(mixtures)], start_of(spans)
     own = main[np.searchsorted(main["first"], starts, "right") - 1]
     return np.where((own["first"] <= starts) & (starts < own["first"] + own["frames"]), own["topic"], 0).astype(
         np.int64

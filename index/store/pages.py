@@ -92,5 +92,7 @@ class Pages:
             return np.concatenate(spread(locate, range(0, max(1, len(keys)), BLOCK_KEYS)))
 
     def untouched(self, root: int, keys: Sequence[bytes], whole: bool, spread: Spread) -> list[memoryview | None]:
+        from zrstream.index.store.tree import ABSENT
+
         file, places = self._file, self.located(root, keys, whole, spread)
-        return [None if at < 0 else file[at : at + size] for at, size in places.tolist()]
+        return [None if at == ABSENT else file[at : at + size] for at, size in places.tolist()]

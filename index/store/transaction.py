@@ -22,6 +22,11 @@ MIXTURE = np.dtype([*((name, "<i4") for name in _WHOLE_NUMBERS), ("weight", "<f4
 OWN_PAGE_ROWS = 100
 
 
+def main_rows(mixtures: NDArray[np.void], passages: Any = 0) -> NDArray[np.bool_]:
+    """Which rows give a stretch's main topic. Rows of several passages come with the passage of each."""
+    return np.diff(np.int64(passages) << 32 | mixtures["first"], prepend=-1) != 0
+
+
 def _padded(rows: NDArray[Any]) -> bytes:
     (padding := np.zeros(max(0, OWN_PAGE_ROWS - len(rows)), ROW))["time"] = -1
     return rows.tobytes() + padding.tobytes()

@@ -21,6 +21,7 @@ class Related:
         self._table, self._by_term = None, bags.T.tocsr() if many else None
         if many and (count := bags.shape[0]) <= MAX_TABLED:
             self._table = np.concatenate([(bags[part] @ self._by_term).toarray() for part in blocks(np.arange(count))])
+            self._by_term = None
 
     def _to_all(self, row: int) -> Floats:
         if self._table is not None:
