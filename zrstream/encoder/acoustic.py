@@ -37,9 +37,8 @@ class WhisperModel:
             fitted = dict(np.load(file))
         weights = checked_weights(weights_file)
         loud = dict(zip(fitted["loud_layers"], fitted["loud"], strict=True))
+        self._encoder = TiledEncoder(weights) if provider == CPU and SUITED else Encoder(weights, loud, provider)
         self._matrix, self._position_means = fitted["matrix"], fitted["position_means"]
-        tiled = provider == CPU and SUITED
-        self._encoder = TiledEncoder(weights, self._matrix) if tiled else Encoder(weights, loud, provider)
         # Each model scales its own voice vectors. The first one has no discriminant, and so also hears the room.
         self._voice = (
             fitted["voice_matrix"]

@@ -12,7 +12,6 @@ BANDS = 80
 WINDOW_SAMPLES = 400
 HOP_SAMPLES = 160
 LEVEL = 0.05  # every window is scaled to this RMS
-_LOG10_E = np.float32(np.log10(np.e))  # without AVX-512, numpy's `log10` is several times as slow as its `log`
 _HANN = np.hanning(WINDOW_SAMPLES + 1)[:-1].astype(np.float32)
 # Slaney's scale: linear to 1 kHz, logarithmic above.
 _STEP = np.log(6.4) / 27
@@ -31,8 +30,7 @@ def _spectrum() -> Spectrum:
 def log_mel(samples: Floats) -> Floats:
     """Steps × bands, in log10 of power, floored 80 dB under the peak."""
     starts = HOP_SAMPLES * np.arange(len(samples) // HOP_SAMPLES)
-    powers = _spectrum()(np.pad(samples, WINDOW_SAMPLES // 2, "reflect"), starts)
-    levels: Floats = np.log(np.maximum(powers, 1e-10)).T * _LOG10_E
+    levels: Floats = np.log10(np.maximum(_spectrum()(np.pad(samples, WINDOW_SAMPLES // 2, "reflect"), starts), 1e-10)).T
     return np.ascontiguousarray(np.maximum(levels, levels.max() - 8))
 
 

@@ -13,9 +13,6 @@ from zrstream.kernel import kernel
 from zrstream.lanes import LANES, aligned, load, store
 
 NEURONS = 4 * WIDTH
-REACHES = (99, 99, 1, 1)  # of attention, by layer. Pooling in the first two costs topics in bad rooms
-NO_ROWS = Dense(np.zeros((0, 0, 0), np.int32), np.zeros((0, 3), np.float32), False)
-SPARE_DIRECTIONS = 16  # beside those that are wanted, they give the last states about their true length
 
 
 class Layer(NamedTuple):
@@ -25,8 +22,6 @@ class Layer(NamedTuple):
     before_perceptron: Floats
     up: Dense
     down: Dense
-    basis: Dense  # if it has rows, `down` gives coordinates in it
-    reach: int
 
 
 class Scratch(NamedTuple):
@@ -38,13 +33,13 @@ class Scratch(NamedTuple):
 
 
 class TiledEncoder:
-    """Gives nearly what `Encoder` gives; of the last states, only their products with the columns of `wanted`."""
+    """Gives what `Encoder` gives, apart from rounding."""
 
-    def __init__(self, weights: Weights, wanted: Floats) -> None:
+    def __init__(self, weights: Weights) -> None:
         first, second = (weights[f"conv{n}.weight"].transpose(0, 2, 1).reshape(WIDTH, -1) for n in (1, 2))
         self._convolutions = rounded(first, weights["conv1.bias"], finely=True), rounded(second, weights["conv2.bias"])
         self._positions = _tiled(weights["embed_positions.weight"])
-        self._layers = [_layer(weights, number, wanted) for number in range(LAYERS)]
+        self._layers = [_layer(weights, f"layers.{n}.", finely=n == 0) for n in range(LAYERS)]
         self._plain = np.array([np.ones(WIDTH), np.zeros(WIDTH)], np.float32)
 
     def __call__(self, samples: Floats) -> list[Floats]:
@@ -77,8 +72,8 @@ def _tiled(rows: Floats) -> Floats:
     return np.pad(rows, ((0, -len(rows) % LANES), (0, 0))).reshape(-1, LANES, rows.shape[1]).transpose(0, 2, 1).copy()
 
 
-def _layer(weights: Weights, number: int, wanted: Floats) -> Layer:
-    prefix, finely = f"layers.{number}.", number == 0  # the first layer's attention suffers most from rounding
+def _layer(weights: Weights, prefix: str, finely: bool) -> Layer:
+    """The first layer's attention is what suffers most from rounding."""
 
     def pair(name: str) -> tuple[Floats, Floats]:
         return weights[f"{prefix}{name}.weight"], weights.get(f"{prefix}{name}.bias", np.zeros(WIDTH, np.float32))
@@ -91,17 +86,8 @@ def _layer(weights: Weights, number: int, wanted: Floats) -> Layer:
         rounded(*pair("self_attn.out_proj"), finely),
         np.array(pair("final_layer_norm")),
         rounded(*pair("fc1")),
-        *(_through_few(*pair("fc2"), wanted) if number == LAYERS - 1 else (rounded(*pair("fc2")), NO_ROWS)),
-        REACHES[number],
+        rounded(*pair("fc2")),
     )
-
-
-def _through_few(matrix: Floats, bias: Floats, wanted: Floats) -> tuple[Dense, Dense]:
-    """Two thin matrices that do its work in the `wanted` directions, apart from a mean that normalising removes."""
-    matrix, own = matrix - matrix.mean(axis=0), np.linalg.qr(wanted - wanted.mean(axis=0))[0]
-    rest = matrix - own @ (own.T @ matrix)
-    basis = np.hstack([own, np.linalg.eigh(rest @ rest.T)[1][:, -SPARE_DIRECTIONS:]])
-    return rounded(basis.T @ matrix, np.zeros(basis.shape[1], np.float32)), rounded(basis, bias, finely=True)
 
 
 @kernel()
@@ -127,7 +113,7 @@ def _transform(layer: Layer, x: Floats, frames: int, scratch: Scratch) -> None:
     for n in range(len(x)):
         normalise(x[n], layer.before_attention, narrow)
         apply(layer.parts, narrow, quads, parts[n])
-    attend(parts, frames, layer.reach, quads, wide, mixed)
+    attend(parts, frames, quads, wide, mixed)
     wide = wide[:NEURONS]
     for n in range(len(x)):
         apply(layer.mixed, mixed[n], quads, narrow)
@@ -136,8 +122,6 @@ def _transform(layer: Layer, x: Floats, frames: int, scratch: Scratch) -> None:
         apply(layer.up, narrow, quads, wide)
         gelu(wide)
         apply(layer.down, wide, quads, narrow)
-        if len(layer.basis.terms):
-            apply(layer.basis, narrow[: len(layer.down.terms)], quads, narrow)
         add(x[n], narrow)
 
 

@@ -17,7 +17,6 @@ from zrstream.encoder.mel import LEVEL, log_mel
 from zrstream.encoder.passage import MAX_PASSAGE_FRAMES, MIN_PASSAGE_FRAMES, voice_cuts
 from zrstream.encoder.tile import VNNI
 from zrstream.encoder.tiled import TiledEncoder
-from zrstream.frames import unit_length
 from zrstream.index.ingest.model import ModelSource
 from zrstream.index.ingest.reading import loaded
 from zrstream.lanes import has
@@ -84,15 +83,12 @@ def test_the_encoder_equals_a_slow_one_and_int8_stays_close():
 @pytest.mark.skipif(not (VNNI or has("avx2")), reason="needs AVX2")
 def test_the_tiled_encoder_stays_close_at_any_length():
     weights = whisper.read_weights(ModelSource().weights())
-    wanted = np.load(projection_file(WHISPER))["matrix"]
-    exact, tiled = whisper.Encoder(weights, None), TiledEncoder(weights, wanted)
+    exact, tiled = whisper.Encoder(weights, None), TiledEncoder(weights)
     for frames in 13, 31, 32, 33, 500:
         samples = speech(1)[RATE : RATE + frames * 320]
-        (last, early), (exact_last, exact_early, *_) = tiled(samples), exact(samples)
-        assert last.shape == early.shape == exact_last.shape
-        assert np.linalg.norm(early - exact_early) < (0.15 if VNNI else 0.2) * np.linalg.norm(exact_early)
-        cosines = (unit_length(last @ wanted) * unit_length(exact_last @ wanted)).sum(axis=1)
-        assert cosines.mean() > 0.98 and (last @ wanted).std() == pytest.approx((exact_last @ wanted).std(), rel=0.2)
+        for found, expected in zip(tiled(samples), exact(samples)[:2], strict=True):
+            assert found.shape == expected.shape
+            assert np.linalg.norm(found - expected) < (0.15 if VNNI else 0.2) * np.linalg.norm(expected)
     assert np.isfinite(tiled(np.zeros(RATE, "f4"))).all()
 
 
