@@ -52,7 +52,7 @@ class ConfidenceWeighted(Online):
 
 
 LEARNERS = {
-    "MaxEnt": lambda: LogisticRegression(C=100, class_weight="balanced"),
+    "MaxEnt": lambda: LogisticRegression(alpha=1 / 100, class_weight="balanced"),
     "SVM": classifier.support_vector_machine,
     "MIRA": Mira,
     "confidence-weighted": ConfidenceWeighted,
