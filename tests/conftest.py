@@ -40,10 +40,10 @@ def encoded_once():
 
 @pytest.fixture(autouse=True, scope="session")
 def own_settings(tmp_path_factory):
-    """The machine's own settings and store must not be touched."""
-    (empty := tmp_path_factory.mktemp("settings") / "empty.toml").touch()
+    """The machine's own settings and store must not be touched. Other tests keep the other cores busy."""
+    (file := tmp_path_factory.mktemp("settings") / "tests.toml").write_text("workers = 1")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ZRSTREAM_CONFIG", str(empty))
+        patch.setenv("ZRSTREAM_CONFIG", str(file))
         patch.delenv("ZRSTREAM_STORE", raising=False)
         yield
 
@@ -63,7 +63,7 @@ def index_once(tmp_path_factory, own_settings, testrun_uid):
         with open(first.with_suffix(".lock"), "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not first.exists():
-                run("index", folder, "--store", first)
+                run("index", folder, "--store", first, "--workers", 2)
             return shutil.copytree(first, tmp_path_factory.mktemp(name) / "store")
 
     return index

@@ -9,7 +9,10 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from typer.testing import CliRunner
+
 from zrstream.index import Archive
+from zrstream.service.cli import app
 
 COMMAND = str(Path(sys.executable).with_name("zrstream"))
 
@@ -29,7 +32,10 @@ def ask(command, store, *arguments):
 
 
 def table(kind, store):
-    return list(csv.DictReader(io.StringIO(run("export", kind, "--store", store).stdout)))
+    """The command runs in this process, as starting another takes far longer than most exports."""
+    result = CliRunner().invoke(app, ["export", kind, "--store", str(store)], catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
+    return list(csv.DictReader(io.StringIO(result.stdout)))
 
 
 def states(store):

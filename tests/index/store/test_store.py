@@ -47,7 +47,7 @@ def test_there_is_one_writer_and_readers_never_wait(archive, inbox):
     archive.add(inbox / "tape01.opus")
     with archive._store.write():
         assert "already writing" in run("index", inbox, "--store", archive.path, code=StoreBusyError.exit_code).stderr
-        assert len(table("files", archive.path)) == 24
+        assert run("export", "files", "--store", archive.path).stdout.count(".opus") == 24
 
 
 def test_no_store_is_made_by_asking(tmp_path):
