@@ -27,7 +27,7 @@ def test_a_merge_holds_as_the_archive_grows_and_at_any_count_until_it_is_undone(
         empty.refresh(count)
         assert {name for name in subjects if subjects[name] in both} in groups(empty)
     empty.refresh(8)
-    assert 5 <= len(empty.topics()) <= 8  # so many topics of so few tapes may leave some empty
+    assert len(empty.topics()) in (7, 8)
     assert any(group >= {*first.files, *second.files} for group in groups(empty))
     empty.refresh("auto")
     empty.undo(number)
